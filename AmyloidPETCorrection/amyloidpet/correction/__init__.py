@@ -1,0 +1,1 @@
+"""Running the generator on a scan."""

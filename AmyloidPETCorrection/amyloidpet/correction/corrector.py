@@ -1,0 +1,89 @@
+"""The generator applied to a whole scan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from amyloidpet.correction.device import choose_device, reduced_precision, shared_tensor, to_array
+from amyloidpet.correction.view import NetworkView
+from amyloidpet.errors import RunError
+from amyloidpet.network.model_file import Label, Model
+from amyloidpet.progress import Progress, silent
+from amyloidpet.volume import Array, Volume
+
+# A CPU is fastest while a batch's features stay in its cache; a GPU wants all it can hold.
+CPU_BATCH_PIXELS = 50_000
+GPU_BATCH_PIXELS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Correction:
+    volume: Volume
+    device: str
+    warnings: tuple[str, ...]
+
+
+class Corrector:
+    """Holds a model's weights, so that later scans start at once."""
+
+    def __init__(self, model: Model, device: str = "auto") -> None:
+        self.model = model
+        self.device = choose_device(device)
+        self._generator = model.generator()
+
+    def correct(self, volume: Volume, label: Label, progress: Progress = silent) -> Correction:
+        view = NetworkView(volume, head_crop=self.model.architecture.head_crop)
+        warnings = self._unfamiliar(view)
+        device = self.device
+        pixels = CPU_BATCH_PIXELS if device.type == "cpu" else GPU_BATCH_PIXELS
+        batch = first_batch = max(pixels // view.slices[0].size, 1)
+        while True:
+            try:
+                slices = self._run(view.slices, label, device, batch, progress)
+                break
+            except RuntimeError as error:
+                if device.type == "cpu" or "out of memory" not in str(error).lower():
+                    raise
+            torch.cuda.empty_cache()
+            device, batch = (device, batch // 4 or 1) if batch > 1 else (torch.device("cpu"), 1)
+        if device != self.device:
+            warnings.append("The GPU ran out of memory, so the scan was corrected on the CPU.")
+        elif batch < first_batch:
+            warnings.append("The GPU ran out of memory, so the scan was corrected in smaller batches.")
+        if not np.isfinite(slices).all():
+            raise RunError("the network gave values that are not finite; check the model and label, or use --device cpu")
+        return Correction(view.restore(slices), str(device), tuple(warnings))
+
+    @torch.inference_mode()
+    def _run(self, slices: Array, label: Label, device: torch.device, batch: int, progress: Progress) -> Array:
+        generator = self._generator.to(device)
+        stacks = slice_stacks(shared_tensor(slices).to(device), self.model.architecture.context_slices)
+        code = torch.tensor([label], dtype=torch.float32, device=device)
+        occupied = np.flatnonzero(slices.any(axis=(1, 2)))
+        output = torch.zeros(slices.shape, device=device)
+        with reduced_precision(device):
+            for start in range(occupied[0], occupied[-1] + 1, batch):
+                progress(start / len(slices), "Correcting")
+                output[start : start + batch] = generator(stacks[start : start + batch], code)[:, 0]
+        progress(1, "Correcting")
+        return to_array(output)
+
+    def _unfamiliar(self, view: NetworkView) -> list[str]:
+        warnings = []
+        least, most = self.model.training["roughness_range"]
+        if not least <= view.roughness <= most:
+            warnings.append(
+                f"The scan is {'noisier' if view.roughness > most else 'smoother'} than those the model was trained on"
+                f" (roughness {view.roughness:.1%}, against {least:.1%} to {most:.1%})."
+            )
+        if not view.is_head_sized:
+            warnings.append("The object is narrower than a head; the header's voxel size may be wrong.")
+        return warnings
+
+
+def slice_stacks(slices: torch.Tensor, context: int) -> torch.Tensor:
+    """Each slice between its neighbours, as a (slice, context, height, width) view. Beyond the ends is air."""
+    padded = functional.pad(slices, (0, 0, 0, 0, context // 2, context // 2))
+    return padded.unfold(0, context, 1).permute(0, 3, 1, 2)

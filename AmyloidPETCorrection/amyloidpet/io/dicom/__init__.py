@@ -1,0 +1,1 @@
+"""PET DICOM in, and derived DICOM out."""

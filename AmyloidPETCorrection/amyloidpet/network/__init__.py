@@ -1,0 +1,1 @@
+"""The label-conditioned Haar framelet generator and its model file."""

@@ -1,0 +1,1 @@
+"""ASL perfusion, partial-volume correction and severity ranking."""

@@ -1,0 +1,1 @@
+"""Spatial normalisation, regional SUVR and Centiloid."""

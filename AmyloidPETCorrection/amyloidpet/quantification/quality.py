@@ -1,0 +1,44 @@
+"""Whether an alignment, and the scan under it, can carry a number."""
+
+import numpy as np
+
+from amyloidpet.quantification.measure import CENTILOID_CORTEX, COMPOSITE, WHOLE_CEREBELLUM, RegionMean
+from amyloidpet.quantification.normalise import Normalisation
+
+LEAST_CORRELATION = 0.7
+SIZE_RANGE = (0.62, 1.25)  # against MNI's brain, along any axis; adults are near 0.89
+MOST_STRETCH = 1.4  # longest against shortest axis
+LEAST_REFERENCE_COVERAGE = 0.95
+LEAST_CORTEX_COVERAGE = 0.9
+LEAST_REGION_COVERAGE = 0.8
+LEAST_WHITE_TO_GREY = 1.25  # in the hindbrain; every amyloid tracer is well above it, FDG and perfusion far below
+SUVR_RANGE = (0.6, 4.0)
+
+
+def failures(fit: Normalisation, means: dict[str, RegionMean], reference: str) -> list[str]:
+    """The reasons for withholding SUVR and Centiloid."""
+    reasons = []
+    sizes = np.linalg.svd(fit.alignment.matrix[:3, :3], compute_uv=False)
+    if not fit.brain_correlation >= LEAST_CORRELATION:
+        reasons.append(
+            f"The alignment failed: the scan does not match a brain (correlation {fit.brain_correlation:.2f},"
+            f" under {LEAST_CORRELATION}). Check that it is a brain PET and that its orientation is right."
+        )
+    if sizes[0] > SIZE_RANGE[1] or sizes[-1] < SIZE_RANGE[0] or sizes[0] > MOST_STRETCH * sizes[-1]:
+        reasons.append(
+            f"The fitted brain is {sizes[-1]:.2f} to {sizes[0]:.2f} times the template's size, which is impossible."
+            " Check the voxel size in the header."
+        )
+    needs = {WHOLE_CEREBELLUM: LEAST_REFERENCE_COVERAGE, reference: LEAST_REFERENCE_COVERAGE}
+    for name, least in (needs | dict.fromkeys((COMPOSITE, CENTILOID_CORTEX), LEAST_CORTEX_COVERAGE)).items():
+        if means[name].coverage < least:
+            reasons.append(f"The {name.replace('-', ' ')} is cut off: only {means[name].coverage:.0%} of it was imaged.")
+    if reasons:
+        return reasons
+    white, grey = fit.uptake["hindbrain white"], fit.uptake["cerebellar grey"]
+    if not white > LEAST_WHITE_TO_GREY * grey > 0:
+        return ["The cerebellum lacks an amyloid scan's bright white matter. This may be MR, FDG or an early frame."]
+    cerebellum = means[WHOLE_CEREBELLUM].mean
+    if not SUVR_RANGE[0] * cerebellum < means[CENTILOID_CORTEX].mean < SUVR_RANGE[1] * cerebellum:
+        return ["The cortex-to-cerebellum ratio is beyond anything that amyloid gives. Check the scan."]
+    return []

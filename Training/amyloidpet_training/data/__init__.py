@@ -1,0 +1,1 @@
+"""Manifests, pairs and the memory-mapped training set."""

@@ -1,0 +1,1 @@
+"""Image quality, agreement and reading studies."""

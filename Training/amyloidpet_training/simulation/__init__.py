@@ -1,0 +1,1 @@
+"""Paired short and full scans from label maps, Poisson counts and OSEM."""

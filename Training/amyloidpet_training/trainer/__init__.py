@@ -1,0 +1,1 @@
+"""The weighted CycleGAN and its training loop."""
