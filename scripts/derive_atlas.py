@@ -64,13 +64,13 @@ def fallback_anatomy(grey: Volume, white: Volume, distance: Array, aal: Array, b
         labels[distance <= reach] = label
     fluid = 1 - grey.data - white.data
     labels[(distance < -18) & (fluid > 0.5) & (z > -5) & (z < 34) & (np.abs(x) < 36) & (np.abs(x) > 1)] = 4
-    is_grey = (fluid < 0.4) & (grey.data > white.data)
-    labels[fluid < 0.4] = 2
+    is_grey = (fluid < 0.5) & (grey.data > white.data)
+    labels[fluid < 0.5] = 2
     labels[is_grey] = 3
     for first, last, label in ((37, 42, 17), (71, 74, 12), (75, 76, 13), (77, 78, 10), (91, 116, 8)):
         labels[is_grey & (aal >= first) & (aal <= last)] = label
-    labels[(fluid < 0.4) & ~is_grey & (aal >= 91)] = 7
-    labels[(fluid < 0.4) & brainstem] = 16
+    labels[(fluid < 0.5) & ~is_grey & (aal >= 91)] = 7
+    labels[(fluid < 0.5) & brainstem] = 16
     return labels
 
 

@@ -25,7 +25,7 @@ def refusing(what: str, mend: str, *, hiding: Path | None = None) -> Iterator[No
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        detail = one_line(error)
+        detail = error.strerror if isinstance(error, OSError) and error.strerror else one_line(error)
         if hiding and hiding.name.split(".")[0] in detail:
             detail = type(error).__name__
         raise InputError(f"{what} ({detail[:160]}); {mend}") from error

@@ -37,13 +37,13 @@ class FrameChoice:
         return [index + 1 for index in self.indices]
 
 
-def parse_frames(text: str, count: int) -> tuple[int, ...]:
+def parse_numbers(text: str, count: int, what: str = "frames") -> tuple[int, ...]:
     """`1`, `1-2` or `1,3-4`, counted from one, as indices counted from zero."""
     indices: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?", part)
         if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= count:
-            raise InputError(f"frames '{text}' do not fit a scan of {count} frame(s); count from 1, as in 1 or 1-{count}")
+            raise InputError(f"{what} '{text}' do not fit the {count} that there are; count from 1, as in 1 or 1-{count}")
         indices.update(range(int(match[1]) - 1, int(match[2] or match[1])))
     return tuple(sorted(indices))
 
@@ -55,7 +55,7 @@ def choose_frames(
     metadata, count = scan.metadata, len(scan.frames)
     times = _minutes_after_injection(metadata) if tracer else None
     if frames:
-        indices, reason = parse_frames(frames, count), "as asked"
+        indices, reason = parse_numbers(frames, count), "as asked"
     elif count == 1:
         indices, reason = (0,), "the only frame"
     elif tracer and times is not None:

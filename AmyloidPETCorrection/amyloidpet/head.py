@@ -37,10 +37,10 @@ def overlap(box: Box, shape: tuple[int, ...]) -> tuple[Box, Box]:
     return inside, tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inside, box, strict=True))
 
 
-def blurred(volume: Volume, fwhm_mm: float = SMOOTHING_MM) -> Volume:
-    """`Volume.smoothed` by matrix products, which is several times faster on a cropped head."""
+def blurred(volume: Volume, fwhm_mm: float = SMOOTHING_MM, *, mode: str = "constant") -> Volume:
+    """A Gaussian filter by matrix products, which is several times faster than SciPy's on a head."""
     sigmas = fwhm_mm / FWHM_PER_SIGMA / volume.spacing_mm
-    matrices = [gaussian_matrix(size, sigma) for size, sigma in zip(volume.data.shape, sigmas, strict=True)]
+    matrices = [gaussian_matrix(size, sigma, mode) for size, sigma in zip(volume.data.shape, sigmas, strict=True)]
     return volume.with_data(along_axes(volume.data, [*matrices]))
 
 

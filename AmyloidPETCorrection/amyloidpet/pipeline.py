@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from amyloidpet.correction.labels import Calibration, choose_label
+from amyloidpet.correction.labels import choose_label, presmoothed
 from amyloidpet.errors import InputError
 from amyloidpet.frames import choose_frames, combine_frames
 from amyloidpet.io.atomic import sha256_of
@@ -65,7 +65,7 @@ def process(
         label = choose_label(model, tracer, options.label)
         progress(0.1, "Correcting")
         correction = corrector_for(model, options.device).correct(
-            presmoothed(original, label), label.label, portion(progress, 0.1, halfway)
+            presmoothed(original, label.smooth_mm), label.label, portion(progress, 0.1, halfway)
         )
         corrected = correction.volume
         warnings += correction.warnings
@@ -108,12 +108,6 @@ def corrector_for(model: Model, device: str) -> "Corrector":
     from amyloidpet.correction.corrector import Corrector  # torch takes seconds to import, and quantify needs none
 
     return Corrector(model, device)
-
-
-def presmoothed(volume: Volume, calibration: Calibration) -> Volume:
-    if not calibration.smooth_mm:
-        return volume
-    return volume.with_data(np.where(np.isfinite(volume.data), volume.filled().smoothed(calibration.smooth_mm).data, np.nan))
 
 
 def _check_kind(scan: Scan, will_correct: bool) -> None:

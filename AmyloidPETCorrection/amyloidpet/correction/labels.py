@@ -5,13 +5,18 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from amyloidpet.errors import InputError, refusing
+from amyloidpet.head import blurred
 from amyloidpet.io.atomic import write_json
 from amyloidpet.io.sidecar import read_json
 from amyloidpet.network.model_file import Label, Model
 from amyloidpet.tracers import Tracer, recognise_tracer
+from amyloidpet.volume import Volume
 
 FORMAT_VERSION = 1
+MOST_SMOOTHING_MM = 12.0
 LABEL_RANGE = (-0.1, 1.1)  # the paper's cube; the network has never been shown anything far outside it
 
 
@@ -36,7 +41,16 @@ def read_calibration(path: Path) -> Calibration:
         if record["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path.name} was written by a newer amyloidpet; update this one")
         label, smooth_mm = tuple(map(float, record["label"])), float(record["smooth_mm"])
+        if not 0 <= smooth_mm <= MOST_SMOOTHING_MM:
+            raise ValueError(f"smooth_mm is {smooth_mm}")
         return Calibration(str(record["name"]), label, record["model_sha256"], smooth_mm, record.get("fit", {}))
+
+
+def presmoothed(volume: Volume, fwhm_mm: float) -> Volume:
+    if not fwhm_mm:
+        return volume
+    smooth = blurred(volume.filled(), fwhm_mm, mode="reflect")
+    return volume.with_data(np.where(np.isfinite(volume.data), smooth.data, np.nan))
 
 
 def label_named(model: Model, name: str) -> Label | None:
@@ -49,12 +63,13 @@ def label_named(model: Model, name: str) -> Label | None:
     return of_tracer[0] if len(of_tracer) == 1 else None
 
 
-def choose_label(model: Model, tracer: Tracer, asked: str | Path | Sequence[float] | None = None) -> Calibration:
+def choose_label(model: Model, tracer: Tracer | None, asked: str | Path | Sequence[float] | None = None) -> Calibration:
     known = ", ".join(model.labels)
     if asked is None:
-        if label := label_named(model, tracer.code):
-            return Calibration(tracer.code, label, model.sha256)
-        raise InputError(f"the model has no label for {tracer.code}; give --label: a calibration, or one of {known}")
+        code = tracer.code if tracer else "an unnamed tracer"
+        if label := label_named(model, code):
+            return Calibration(code, label, model.sha256)
+        raise InputError(f"the model has no label for {code}; give --label: a calibration, or one of {known}")
     if not isinstance(asked, str | Path):
         chosen = Calibration("typed", tuple(map(float, asked)), model.sha256)
     elif Path(asked).is_file():

@@ -19,7 +19,4 @@ def reconstruct(low: Tensor, high: Tensor) -> Tensor:
 
 
 def _add_to_blocks(fine: Tensor, coarse: Tensor) -> Tensor:
-    batch, channels, height, width = coarse.shape
-    blocks = fine.permute(0, 2, 3, 1).reshape(batch, height, 2, width, 2, channels)
-    total = blocks + coarse.permute(0, 2, 3, 1)[:, :, None, :, None]
-    return total.reshape(batch, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
+    return fine + functional.interpolate(coarse, scale_factor=2.0)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
+from scipy import ndimage
 
 from amyloidpet.volume import Array, Volume
 
@@ -61,7 +62,31 @@ def reference_mask(reference: str) -> Array:
 @cache
 def region_labels(reference: str) -> Volume:
     """The regions and the reference as one label map."""
-    numbers = np.zeros(256, np.uint8)
-    for number, (name, side) in enumerate(REGIONS, 1):
-        numbers[np.array(_AAL_LEFT[name]) + SIDES.index(side)] = number
-    return Volume(np.where(reference_mask(reference), REFERENCE_NUMBER, numbers[aal_labels().data]), MNI_AFFINE)
+    return Volume(np.where(reference_mask(reference), REFERENCE_NUMBER, _mirrored_regions()), MNI_AFFINE)
+
+
+def composite_mask() -> Array:
+    """The paper's composite, of AAL's regions just as they are."""
+    left = np.concatenate([numbers for name, numbers in _AAL_LEFT.items() if name not in _OUTSIDE_COMPOSITE])
+    return np.isin(aal_labels().data, [left, left + 1])
+
+
+@cache
+def _mirrored_regions() -> Array:
+    """Each region averaged with its twin's mirror image.
+
+    AAL is one person's lopsided brain, and would show a left-right difference of 15% in a symmetric cingulate.
+    """
+    middle = MNI_SHAPE[0] // 2
+    places = np.zeros(256, np.uint8)
+    for place, numbers in enumerate(_AAL_LEFT.values(), 1):
+        places[[*numbers, *(number + 1 for number in numbers)]] = place
+    both = places[aal_labels().data]
+    halves = np.stack([both[middle - 1 :: -1], both[middle + 1 :]])
+    half, best = np.zeros_like(halves[0]), np.zeros(halves[0].shape, np.float32)
+    for place, box in enumerate(ndimage.find_objects(halves), 1):
+        box = box[1:]
+        share = ndimage.gaussian_filter((halves[:, *box] == place).mean(axis=0, dtype=np.float32), 0.8)
+        half[box][share > np.maximum(best[box], 0.4)] = place
+        np.maximum(best[box], share, out=best[box])
+    return np.concatenate([(2 * half - (half > 0))[::-1], np.zeros_like(half[:1]), 2 * half])

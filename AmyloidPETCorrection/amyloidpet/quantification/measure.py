@@ -8,10 +8,10 @@ import numpy as np
 from amyloidpet.head import blank_voxels, overlap
 from amyloidpet.quantification.alignment import Alignment
 from amyloidpet.quantification.atlas import (
-    COMPOSITE_NUMBERS,
     MNI_AFFINE,
     REGIONS,
     atlas_map,
+    composite_mask,
     reference_mask,
     region_labels,
 )
@@ -63,7 +63,7 @@ def region_name(region: str, side: str) -> str:
 def _region_points(reference: str) -> tuple[Array, dict[str, Array]]:
     labels = region_labels(reference).data
     masks = {region_name(*region): labels == number for number, region in enumerate(REGIONS, 1)}
-    masks |= {COMPOSITE: np.isin(labels, COMPOSITE_NUMBERS), CENTILOID_CORTEX: atlas_map("cortex")}
+    masks |= {COMPOSITE: composite_mask(), CENTILOID_CORTEX: atlas_map("cortex")}
     masks |= {name: reference_mask(name) for name in (reference, WHOLE_CEREBELLUM, PONS)}
     anywhere = np.any(list(masks.values()), axis=0)
     members = {name: np.flatnonzero(mask[anywhere]) for name, mask in masks.items()}

@@ -13,7 +13,8 @@ from amyloidpet.quantification.warp_fit import fit_warp
 from amyloidpet.volume import Array, Volume
 
 COARSE_SMOOTHING_MM = 12.0
-FINE_SMOOTHING_MM = 6.0
+FINE_SMOOTHING_MM = 5.0
+FINE_REACH_MM = 16.0
 _NODS = [(pitch, 0.0, 0.0) for pitch in (0.0, -25.0, 25.0)]
 
 
@@ -34,7 +35,7 @@ def normalise(volume: Volume, *, start: Array | None = None, progress: Progress 
         candidates.append(fit_affine(coarse_scan, coarse, rigid, iterations=15))
     matrix, _ = max(candidates, key=lambda candidate: _brain_correlation(coarse, candidate[1]))
     progress(0.3, "Aligning")
-    scan, fine = SmoothScan(volume, FINE_SMOOTHING_MM), template(4, FINE_SMOOTHING_MM, 16)
+    scan, fine = SmoothScan(volume, FINE_SMOOTHING_MM), template(4, FINE_SMOOTHING_MM, FINE_REACH_MM)
     matrix, _ = fit_affine(scan, fine, matrix, iterations=8)
     progress(0.5, "Aligning")
     displacement, fit = fit_warp(scan, fine, matrix)

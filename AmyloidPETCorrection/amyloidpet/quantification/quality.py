@@ -11,7 +11,7 @@ MOST_STRETCH = 1.4  # longest against shortest axis
 LEAST_REFERENCE_COVERAGE = 0.95
 LEAST_CORTEX_COVERAGE = 0.9
 LEAST_REGION_COVERAGE = 0.8
-LEAST_WHITE_TO_GREY = 1.25  # in the hindbrain; every amyloid tracer is well above it, FDG and perfusion far below
+LEAST_WHITE_TO_GREY = 1.1  # in the hindbrain; every amyloid tracer is well above it, FDG and perfusion far below
 SUVR_RANGE = (0.6, 4.0)
 
 

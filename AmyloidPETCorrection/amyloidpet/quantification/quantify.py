@@ -27,14 +27,14 @@ REGION_NUMBERS = {region_name(*region): number for number, region in enumerate(R
 
 @dataclass(frozen=True)
 class CentiloidScale:
-    tracer: Tracer
+    tracer: Tracer | None
     unfit_frames: str = ""  # why these frames cannot give a Centiloid, if they cannot
     calibration: CentiloidCalibration | None = None
 
     def of(self, suvr: float) -> tuple[float | None, str | None]:
         """The Centiloid, or why there is none."""
-        if self.tracer.centiloid_line is None:
-            return None, f"No Centiloid equation is known for {self.tracer.code}."
+        if not (self.tracer and self.tracer.centiloid_line):
+            return None, f"No Centiloid equation is known for {self.tracer.code if self.tracer else 'this tracer'}."
         if self.unfit_frames:
             return None, self.unfit_frames
         slope, intercept = self.tracer.centiloid_line

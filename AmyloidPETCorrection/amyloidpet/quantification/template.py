@@ -13,7 +13,7 @@ from scipy import ndimage
 from amyloidpet.quantification.atlas import MNI_AFFINE, MNI_SHAPE, aal_labels, atlas_map
 from amyloidpet.volume import FWHM_PER_SIGMA, Array, Volume, along_axes, gaussian_matrix
 
-TEMPLATE_RESOLUTION_MM = 4.0  # ICBM's maps are this much sharper than a typical scan
+TEMPLATE_RESOLUTION_MM = 5.5  # of a typical scan; how far this one differs is fitted
 _LAYERS_MM = (0, 4, 8, 12, 16, 22)
 _LOBES = {  # ranges of AAL numbers; what is left over is the sensorimotor strip, insula and medial temporal lobe
     "frontal": ((3, 16), (21, 28), (31, 32)),
@@ -21,6 +21,7 @@ _LOBES = {  # ranges of AAL numbers; what is left over is the sensorimotor strip
     "parietal": ((33, 36), (59, 68)),
     "occipital": ((43, 54),),
 }
+_BLURRED_TOGETHER = (("white",), (*_LOBES, "other", "striatum", "thalamus"), ("cerebellar grey",))
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,15 @@ def template(step_mm: int, smoothing_mm: float, reach_mm: float) -> Template:
     names, maps = _tissue_maps()
     stride = step_mm // 4
     sigma = np.hypot(smoothing_mm, TEMPLATE_RESOLUTION_MM) / FWHM_PER_SIGMA / 4
-    dense = along_axes(maps, [gaussian_matrix(size, sigma, "nearest")[::stride] for size in maps.shape[:3]])
+
+    def smoothed(data: Array, sigma: float) -> Array:
+        return along_axes(data, [gaussian_matrix(size, sigma, "nearest")[::stride] for size in data.shape[:3]])
+
+    # What more blur would do to white matter, the cerebrum's grey and the cerebellum's: the scan's own resolution.
+    groups = [[name.endswith(kinds) for kinds in _BLURRED_TOGETHER] for name in names]
+    grouped = maps @ np.array(groups, np.float32)
+    dense = np.concatenate([smoothed(maps, sigma), smoothed(grouped, 1.3 * sigma) - smoothed(grouped, 0.8 * sigma)], axis=-1)
+    names += tuple(f"blur of {kinds[0]}" for kinds in _BLURRED_TOGETHER)
     distance = atlas_map("distance_mm")[:: 2 * stride, :: 2 * stride, :: 2 * stride].astype(np.float32)
     grid = Volume(distance, MNI_AFFINE @ np.diag([2 * stride] * 3 + [1]))
     points = grid.points_mm()

@@ -46,10 +46,12 @@ class Page:
         self.canvas.setFillColor(HexColor(colour))
         self.canvas.rect(x, HEIGHT - y - height, width, height, stroke=0, fill=1)
 
-    def picture(self, image: Image.Image, x: float, y: float, width: float) -> float:
-        """Returns its height."""
-        height = width * image.height / image.width
-        self.canvas.drawImage(ImageReader(image), x, HEIGHT - y - height, width, height)
+    def picture(self, image: Image.Image | Path, x: float, y: float, width: float) -> float:
+        """Returns its height. A JPEG file goes in as it is, without being decoded."""
+        source = str(image) if isinstance(image, Path) else ImageReader(image)
+        columns, rows = ImageReader(source).getSize()
+        height = width * rows / columns
+        self.canvas.drawImage(source, x, HEIGHT - y - height, width, height)
         return height
 
     def turn(self) -> None:

@@ -5,17 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from amyloidpet.report.page import ALARM, CAUTION, FAINT, MARGIN, WIDTH, Page, to_image
-from amyloidpet.report.pictures import strips
+from amyloidpet.report.pictures import Strips
 from amyloidpet.report.tables import figure, frames_line, side_by_side, summary_lines
-from amyloidpet.result import Findings, Result
+from amyloidpet.result import Findings
 from amyloidpet.tracers import NEGATIVE_BELOW_CENTILOID, POSITIVE_ABOVE_CENTILOID
 
 _CENTILOID_SCALE = (-30, 180)
 _PICTURE_WIDTH = WIDTH - 2 * MARGIN - 20
 
 
-def write_report(result: Result, path: Path) -> None:
-    findings = result.findings
+def write_report(findings: Findings, strips: Strips, path: Path) -> None:
     page = Page(path, "Amyloid PET report")
     page.paragraph("Amyloid PET", 16, bold=True)
     page.paragraph(findings.provenance.source[:110], 10)
@@ -27,7 +26,7 @@ def write_report(result: Result, path: Path) -> None:
         page.paragraph(line, 10.5 if is_headline else 8, bold=is_headline)
     if findings.final.centiloid is not None:
         _centiloid_scale(page, findings)
-    _pictures(page, result)
+    _pictures(page, findings, strips)
     if findings.qc.passed:
         _table(page, findings)
     _quality(page, findings)
@@ -53,8 +52,8 @@ def _centiloid_scale(page: Page, findings: Findings) -> None:
     page.y = top + 20
 
 
-def _pictures(page: Page, result: Result) -> None:
-    pictures, top = strips(result)
+def _pictures(page: Page, findings: Findings, strips: Strips) -> None:
+    pictures, top = strips
     for title, picture in pictures.items():
         page.y += 2
         height = page.picture(to_image(picture), MARGIN + 10, page.y, _PICTURE_WIDTH)
@@ -62,8 +61,8 @@ def _pictures(page: Page, result: Result) -> None:
         page.text("R", MARGIN + 4, page.y + height / 2, 8, FAINT)
         page.text("L", MARGIN + 10 + _PICTURE_WIDTH * 0.775, page.y + height / 2, 8, FAINT, align=0.5)
         page.y += height
-    reference = result.findings.final.reference_mean
-    scale = f"SUVR {top / reference:.1f}" if reference else f"{top:.3g} {result.findings.provenance.units}".strip()
+    reference = findings.final.reference_mean
+    scale = f"SUVR {top / reference:.1f}" if reference else f"{top:.3g} {findings.provenance.units}".strip()
     page.paragraph(
         f"White is 0 and black is {scale}. Outlines: composite in orange, reference in blue, occipital and striatum"
         " in yellow. Check that they follow the brain.",

@@ -1,20 +1,23 @@
 """Slices of a result, cut along the brain's own axes so that every report looks alike."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from amyloidpet.quantification.atlas import COMPOSITE_NUMBERS, REFERENCE_NUMBER
+from amyloidpet.result import Result
 from amyloidpet.volume import Array, Volume, transform_points
-
-if TYPE_CHECKING:
-    from amyloidpet.result import Result
 
 PIXEL_MM = 1.25
 # The axis that a plane is across and its MNI coordinate: cerebellum, temporal lobes, striatum, parietal, midline.
 PLANES = ((2, -34), (2, -10), (2, 10), (2, 40), (0, 7))
 _SPANS_MM = ((100, -100), (-132, 104), (-104, 132))  # left and right are reversed, as radiologists expect
 CORTEX_COLOUR, OTHER_COLOUR, REFERENCE_COLOUR = (0.9, 0.3, 0.05), (0.85, 0.7, 0.0), (0.0, 0.45, 0.85)
+
+
+class Strips(NamedTuple):
+    images: dict[str, Array]  # RGB, by title
+    top: float  # the value shown as black
 
 
 def strip(volume: Volume, mni_to_scan: Array, *, order: int = 1) -> Array:
@@ -29,8 +32,8 @@ def strip(volume: Volume, mni_to_scan: Array, *, order: int = 1) -> Array:
     return np.nan_to_num(np.hstack(pieces))
 
 
-def strips(result: "Result") -> tuple[dict[str, Array], float]:
-    """RGB strips on one inverted grey scale, the last with the regions' outlines; and the top of that scale."""
+def strips(result: Result) -> Strips:
+    """Original, corrected and outlined, on one inverted grey scale."""
     matrix = np.array(result.findings.mni_to_scan)
     images = {"Original": result.original} | ({"Corrected": result.corrected} if result.corrected else {})
     values = {title: strip(volume, matrix) for title, volume in images.items()}
@@ -39,7 +42,7 @@ def strips(result: "Result") -> tuple[dict[str, Array], float]:
     top = 1.25 * float(np.percentile(final[labels > 0] if labels.any() else final, 99)) or 1.0
     pictures = {title: np.repeat(1 - np.clip(image / top, 0, 1)[..., None], 3, axis=2) for title, image in values.items()}
     pictures["Regions"] = outlined(list(pictures.values())[-1], labels)
-    return pictures, top
+    return Strips(pictures, top)
 
 
 def outlined(picture: Array, labels: Array) -> Array:

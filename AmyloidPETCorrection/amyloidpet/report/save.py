@@ -8,6 +8,7 @@ from amyloidpet.io.atomic import check_free, staged_folder, write_json
 from amyloidpet.io.tables import write_table
 from amyloidpet.io.write_image import CORRECTED_MARK, write_volume
 from amyloidpet.report.pdf import write_report
+from amyloidpet.report.pictures import Strips, strips
 from amyloidpet.report.tables import region_rows
 from amyloidpet.result import Result
 from amyloidpet.scan import Scan
@@ -31,7 +32,7 @@ def save(result: Result, folder: str | Path, *, overwrite: bool = False, dicom_l
         write_files(result, staging, dicom_like)
 
 
-def write_files(result: Result, folder: Path, dicom_like: Scan | None = None) -> None:
+def write_files(result: Result, folder: Path, dicom_like: Scan | None = None, pictures: Strips | None = None) -> None:
     mark = CORRECTED_MARK if result.corrected else ""
     images = {"corrected": (result.corrected, mark), "suvr": (result.suvr, mark), "regions": (result.regions, "")}
     with ThreadPoolExecutor() as pool:  # compression lets go of the interpreter
@@ -42,7 +43,7 @@ def write_files(result: Result, folder: Path, dicom_like: Scan | None = None) ->
         ]
         if result.regions:
             write_table(folder / "regions.csv", region_rows(result.findings))
-            write_report(result, folder / "report.pdf")
+            write_report(result.findings, pictures or strips(result), folder / "report.pdf")
         if dicom_like:
             from amyloidpet.io.dicom.export import export_dicom  # highdicom is slow to import
 

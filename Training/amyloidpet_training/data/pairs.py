@@ -1,7 +1,10 @@
 """From a manifest's row to short scans and the full scan that they should become."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,12 +13,15 @@ from amyloidpet.frames import aligned_frames, choose_frames, combine_frames, fir
 from amyloidpet.head import activity_box, overlap
 from amyloidpet.io.read import read_scan
 from amyloidpet.motion import MotionTracker
+from amyloidpet.progress import Progress, silent
 from amyloidpet.scan import Scan
 from amyloidpet.tracers import Tracer
 from amyloidpet.volume import Volume
 from amyloidpet_training.data.manifest import Entry
 
 MOST_MOVEMENT_MM = 2.0
+_READING_THREADS = 2
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,25 @@ def load_pair(entry: Entry, minutes: float | None = None) -> Pair:
         return matched_pair([short], full, *noise_free)
     except InputError as error:
         raise InputError(f"line {entry.line}: {error}") from error
+
+
+def each_entry(entries: Sequence[Entry], work: Callable[[Entry], T], progress: Progress = silent) -> list[T]:
+    """Do `work` on every entry, and name all those that it refuses in one error."""
+
+    def attempt(entry: Entry) -> T | InputError:
+        try:
+            return work(entry)
+        except InputError as error:
+            return InputError(str(error))  # without the traceback, which would hold on to the images
+
+    outcomes = []
+    with ThreadPoolExecutor(_READING_THREADS) as pool:
+        for outcome in pool.map(attempt, entries):
+            outcomes.append(outcome)
+            progress(len(outcomes) / len(entries), "Preparing scans")
+    if faults := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
+        raise InputError(f"{len(faults)} of the manifest's pairs cannot be used: {' | '.join(faults)}")
+    return [outcome for outcome in outcomes if not isinstance(outcome, InputError)]
 
 
 def pair_from_frames(scan: Scan, tracer: Tracer | None, frames: str | None = None, minutes: float | None = None) -> Pair:

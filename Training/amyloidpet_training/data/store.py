@@ -12,14 +12,13 @@ import numpy as np
 from amyloidpet.correction.view import NetworkView
 from amyloidpet.errors import InputError
 from amyloidpet.io.atomic import staged_file, write_json
-from amyloidpet.io.fingerprint import change_stamp
+from amyloidpet.io.fingerprint import change_stamp, files_of
 from amyloidpet.progress import Progress, silent
 from amyloidpet.version import VERSION
 from amyloidpet.volume import Array
 from amyloidpet_training.data.manifest import Entry
-from amyloidpet_training.data.pairs import load_pair
+from amyloidpet_training.data.pairs import each_entry, load_pair
 
-_PREPARING_THREADS = 2
 _HIGHEST_STORED = 1000  # times the brain's level; keeps an injection site inside half precision
 
 
@@ -47,27 +46,12 @@ def prepare(
     entries: Sequence[Entry], folder: Path, *, head_crop: bool, minutes: float | None = None, progress: Progress = silent
 ) -> list[StoredPair]:
     """Prepare the pairs that `folder` does not hold yet. Every unusable pair is named in one error."""
-
-    def attempt(entry: Entry) -> StoredPair | InputError:
-        try:
-            return _prepared(entry, folder, head_crop, minutes)
-        except InputError as error:
-            return error
-
-    folder.mkdir(parents=True, exist_ok=True)
-    outcomes = []
-    with ThreadPoolExecutor(_PREPARING_THREADS) as pool:
-        for outcome in pool.map(attempt, entries):
-            outcomes.append(outcome)
-            progress(len(outcomes) / len(entries), "Preparing scans")
-    if faults := [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]:
-        raise InputError(f"{len(faults)} of the manifest's pairs cannot be used: {' | '.join(faults)}")
-    return [outcome for outcome in outcomes if isinstance(outcome, StoredPair)]
+    return each_entry(entries, lambda entry: _prepared(entry, folder, head_crop, minutes), progress)
 
 
 def _prepared(entry: Entry, folder: Path, head_crop: bool, minutes: float | None) -> StoredPair:
     tracer = entry.tracer.code if entry.tracer else None
-    recipe = [VERSION, head_crop, minutes, entry.frames, tracer, [change_stamp(path) for path in entry.paths]]
+    recipe = [VERSION, head_crop, minutes, entry.frames, tracer, [change_stamp(files_of(path)) for path in entry.paths]]
     path = folder / f"{hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:24]}.f16"
     index = path.with_suffix(".json")
     if not (index.exists() and path.exists()):

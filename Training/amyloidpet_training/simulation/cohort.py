@@ -10,15 +10,14 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from amyloidpet.io.atomic import staged_folder, write_json
+from amyloidpet.io.atomic import staged_folder
 from amyloidpet.io.tables import write_table
-from amyloidpet.io.write_image import write_volume
 from amyloidpet.progress import Progress, silent
 from amyloidpet_training.simulation.anatomy import TEMPLATE_ANATOMY
 from amyloidpet_training.simulation.domains import TRAINING_DOMAINS
 from amyloidpet_training.simulation.placement import random_pose
 from amyloidpet_training.simulation.scanner import random_scanner
-from amyloidpet_training.simulation.subject import FULL_MINUTES, Recipe, simulate_subject
+from amyloidpet_training.simulation.subject import FULL_MINUTES, Recipe, simulate_subject, write_simulated
 from amyloidpet_training.simulation.uptake import random_disease
 
 MANIFEST = "manifest.csv"
@@ -78,8 +77,6 @@ def _write_subject(cohort: Cohort, folder: Path, number: int) -> dict[str, objec
     row: dict[str, object] = {"subject": name, "domain": recipe.domain, "split": cohort.split_of(number)}
     for kind, minutes in (("short", recipe.minutes), ("full", FULL_MINUTES), ("noise_free", FULL_MINUTES)):
         row[kind] = f"{name}_{kind}.nii.gz"
-        write_volume(getattr(subject, kind), folder / f"{name}_{kind}.nii.gz", description="simulated")
-        sidecar = {"Modality": "PT", "TracerName": recipe.domain, "Units": "Bq/mL", "FrameDuration": [minutes * 60]}
-        write_json(folder / f"{name}_{kind}.json", sidecar)
+        write_simulated(getattr(subject, kind), folder / f"{name}_{kind}.nii.gz", recipe.domain, minutes)
     disease = {name: getattr(recipe.disease, name) for name in ("pattern", "load", "atrophy")}
     return row | {"minutes": recipe.minutes, "anatomy": recipe.anatomy.name} | disease | asdict(recipe.scanner)

@@ -26,7 +26,7 @@ class Pose:
 def random_pose(rng: np.random.Generator) -> Pose:
     return Pose(
         tilt_degrees=tuple(rng.uniform(-1, 1, 3) * (18, 7, 9)),
-        size=tuple(rng.uniform(0.93, 1.04) * rng.uniform(0.96, 1.04, 3)),
+        size=tuple(rng.uniform(0.86, 1.04) * rng.uniform(0.96, 1.04, 3)),
         shift_mm=tuple(rng.uniform(-6, 6, 2)),
         reshaping_mm=rng.uniform(1, 2.5),
         mirrored=bool(rng.random() < 0.5),

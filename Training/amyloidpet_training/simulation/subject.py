@@ -5,6 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from amyloidpet.io.atomic import write_json
+from amyloidpet.io.sidecar import image_stem
+from amyloidpet.io.write_image import write_volume
+from amyloidpet.tracers import TRACERS
 from amyloidpet.volume import Volume
 from amyloidpet_training.simulation.anatomy import TEMPLATE_ANATOMY, load_anatomy
 from amyloidpet_training.simulation.domains import DOMAINS
@@ -51,11 +55,17 @@ def simulate_subject(recipe: Recipe, rng: np.random.Generator) -> Subject:
     return Subject(short_scan, full_scan, noise_free, head, foci)
 
 
-def sample_scan() -> Volume:
-    """The demo's scan: two minutes of florbetaben in an amyloid-positive template head."""
-    recipe = Recipe(
-        disease=Disease("positive", load=0.55, atrophy=0.2),
-        scanner=Scanner(voxel_mm=2.4, slice_mm=2.4, axial_field_mm=180, iterations=3),
-        pose=Pose(tilt_degrees=(6, 2, -3), size=(0.93, 0.92, 0.92)),
-    )
-    return simulate_subject(recipe, np.random.default_rng(0)).short
+def write_simulated(volume: Volume, path: Path, domain: str, minutes: float) -> None:
+    """With a BIDS sidecar that puts the scan at the start of its tracer's window."""
+    write_volume(volume, path, description="simulated")
+    sidecar = {
+        "Modality": "PT",
+        "TracerName": TRACERS[domain].name,
+        "Units": "Bq/mL",
+        "AttenuationCorrection": "simulated",
+        "ImageDecayCorrected": True,
+        "InjectionStart": -60 * TRACERS[domain].window_minutes[0],
+        "FrameTimesStart": [0],
+        "FrameDuration": [60 * minutes],
+    }
+    write_json(path.with_name(f"{image_stem(path)}.json"), sidecar)

@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader, default_collate
 from torch.utils.tensorboard import SummaryWriter
 
 from amyloidpet.errors import InputError
+from amyloidpet.io.atomic import check_free
 from amyloidpet.io.tables import write_table
 from amyloidpet.network.architecture import PRESETS, Architecture
 from amyloidpet.network.model_file import Model, one_hot_labels, write_model
@@ -49,6 +50,7 @@ class Job:
     mixed_precision: bool = False
     loader_workers: int = 0
     trained_on: str = ""
+    manifest: Path | None = None  # which the run's own table of splits must not replace
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,7 @@ def _prepare_folder(
         stopped_early = job.resume and (job.folder / BEST).exists()  # between a run's first two checkpoint files
         if not stopped_early:
             raise InputError("the output folder holds an earlier run; add --resume to go on with it, or choose another")
+    check_free([job.folder / SPLITS], overwrite=True, inputs=filter(None, [job.manifest]))
     used = [entry for entry in entries if entry.split in ("train", "internal")]
     trained = {entry.domain for entry in used if entry.split == "train"}
     if not trained or all(entry.split == "train" for entry in used):

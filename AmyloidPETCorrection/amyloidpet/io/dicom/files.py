@@ -114,13 +114,18 @@ def choose_series(found: list[Series], asked: str | None) -> Series:
     if not candidates:
         raise InputError(f"the scan is not PET; give a PET series. Found: {listing}")
     if len({value(series.headers[0], "PatientID") for series in candidates}) == 1:
-        candidates = [series for series in candidates if series.attenuation_corrected is not False] or candidates
-        candidates = [series for series in candidates if not series.already_corrected] or candidates
+        candidates = preferred(candidates)
     if len(candidates) > 1:
         if len({series.number for series in candidates}) < len(candidates):
             listing = "; ".join(f"{series.uid} = {series.summary()}" for series in candidates[:20])
         raise InputError(f"the folder holds several PET series; choose one with --series: {listing}")
     return candidates[0]
+
+
+def preferred(candidates: list[Series]) -> list[Series]:
+    """Of one patient's PET series, those that are attenuation-corrected and not this product's own output."""
+    candidates = [series for series in candidates if series.attenuation_corrected is not False] or candidates
+    return [series for series in candidates if not series.already_corrected] or candidates
 
 
 def _may_lack_preamble(path: Path) -> bool:

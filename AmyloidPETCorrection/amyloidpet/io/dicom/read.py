@@ -10,7 +10,7 @@ from pydicom.dataelem import RawDataElement
 from pydicom.pixels import pixel_array
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
-from amyloidpet.errors import InputError
+from amyloidpet.errors import InputError, refusing
 from amyloidpet.frames import FLUORINE_18_HALF_LIFE_S, decay_correction
 from amyloidpet.io.dicom.files import Series, choose_series, files_under, find_series, value
 from amyloidpet.io.dicom.slices import Slice, arrange, clock_seconds, slices_of
@@ -26,8 +26,8 @@ def read_dicom(path: Path, series: str | None = None) -> Scan:
 
 
 def read_dicom_files(files: Iterable[Path], series: str | None = None) -> Scan:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # pydicom quotes the values that it dislikes, and they may name the patient
+    # pydicom's warnings quote the values that it dislikes, and they may name the patient.
+    with warnings.catch_warnings(action="ignore"), refusing("a DICOM file is damaged or cut short", "copy the series again"):
         return _scan_of(choose_series(find_series(files), series))
 
 

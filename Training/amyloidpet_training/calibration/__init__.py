@@ -1,0 +1,1 @@
+"""Fitting the label c to a tracer or scanner that the model has not seen."""
