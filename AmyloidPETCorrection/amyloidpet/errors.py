@@ -9,6 +9,14 @@ class InputError(ValueError):
     """The input was refused. The message is one line: the cause, then the mend."""
 
 
+class SeveralSeriesError(InputError):
+    """A folder holds several PET series. `choices` describes each, by its UID."""
+
+    def __init__(self, message: str, choices: dict[str, str]) -> None:
+        super().__init__(message)
+        self.choices = choices
+
+
 class RunError(RuntimeError):
     """The input was accepted but the work could not be finished."""
 

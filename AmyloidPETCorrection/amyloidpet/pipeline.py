@@ -18,7 +18,8 @@ from amyloidpet.options import REFERENCES, Options
 from amyloidpet.progress import Progress, portion, silent
 from amyloidpet.quantification.level1 import read_centiloid_calibration
 from amyloidpet.quantification.quantify import CentiloidScale, Quantifier
-from amyloidpet.result import Findings, ModelUse, Provenance, QualityControl, Result
+from amyloidpet.findings import Findings, ModelUse, Provenance, QualityControl
+from amyloidpet.result import Result
 from amyloidpet.scan import Scan
 from amyloidpet.tracers import choose_tracer
 from amyloidpet.version import VERSION

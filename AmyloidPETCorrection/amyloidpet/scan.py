@@ -59,6 +59,11 @@ class Scan:
     def frame(self, index: int) -> Volume:
         return Volume(self.frames[index], self.affine)
 
+    def only_frame(self) -> Volume:
+        if len(self.frames) > 1:
+            raise InputError(f"an image that should be one 3-D map holds {len(self.frames)}; give each map in a file of its own")
+        return self.frame(0)
+
 
 def check_size(shape: tuple[int, ...], frames: int) -> None:
     """Readers call this with what the header claims, before they take any memory."""

@@ -15,7 +15,7 @@ from amyloidpet.pipeline import process
 from amyloidpet.progress import portion
 from amyloidpet.report.save import OUTPUT_NAMES, RESULT_FILE, check_output_folder, save, write_files
 from amyloidpet.report.tables import frames_line, summary_lines
-from amyloidpet.result import Findings
+from amyloidpet.findings import Findings
 
 SAMPLE_NAME = "short_scan.nii.gz"
 scan_argument = click.argument("scan", type=common.PATH)

@@ -12,7 +12,7 @@ from amyloidpet.io.tables import write_table
 from amyloidpet.report.page import ALARM, FAINT, HEIGHT, INK, MARGIN, WIDTH, Page
 from amyloidpet.report.save import RESULT_FILE
 from amyloidpet.report.tables import scan_row, summary_lines
-from amyloidpet.result import Findings
+from amyloidpet.findings import Findings
 
 _WORST_FIRST = ("error", "refused", "failed", "done")
 _THUMBNAIL_WIDTH, _ROW_HEIGHT = 330, 80

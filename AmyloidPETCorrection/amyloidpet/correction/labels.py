@@ -70,6 +70,8 @@ def choose_label(model: Model, tracer: Tracer | None, asked: str | Path | Sequen
         if label := label_named(model, code):
             return Calibration(code, label, model.sha256)
         raise InputError(f"the model has no label for {code}; give --label: a calibration, or one of {known}")
+    if isinstance(asked, str) and not asked.strip():
+        raise InputError("the label is empty; type its numbers, or choose a calibration file")
     if not isinstance(asked, str | Path):
         chosen = Calibration("typed", tuple(map(float, asked)), model.sha256)
     elif Path(asked).is_file():

@@ -1,4 +1,4 @@
-"""NIfTI and Analyze, through nibabel."""
+"""NIfTI, Analyze and FreeSurfer's MGZ, through nibabel."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ _ANALYZE_WARNING = "Analyze files do not record left and right; the usual radiol
 
 def read_nifti(path: Path) -> Scan:
     image = nib.load(path, mmap=False)
-    shape, beyond = image.shape[:3], [size for size in image.shape[3:] if size != 1]
+    shape, beyond = tuple(map(int, image.shape[:3])), [int(size) for size in image.shape[3:] if size != 1]
     if len(beyond) > 1 or image.get_data_dtype().kind not in "iuf":
         raise InputError("the image holds colours, vectors or more than four dimensions; give a 3-D or 4-D scan")
     check_size(shape, beyond[0] if beyond else 1)
@@ -32,8 +32,8 @@ def read_nifti(path: Path) -> Scan:
         data = np.asarray(nib.arrayproxy.ArrayProxy(file, stored, mmap=False), np.float32)
         file.read(2**16)  # gzip checks its checksum only on reaching the end
     metadata = Metadata(
-        already_corrected=CORRECTED_MARK.encode() in image.header["descrip"].tobytes(),
-        warnings=() if is_nifti else (_ANALYZE_WARNING,),
+        already_corrected=CORRECTED_MARK.encode() in image.header.binaryblock,
+        warnings=(_ANALYZE_WARNING,) if isinstance(image, nib.AnalyzeImage) and not is_nifti else (),
     )
     files = tuple(Path(holder.filename) for holder in image.file_map.values() if Path(holder.filename).exists())
     return Scan(np.moveaxis(data.reshape((*shape, -1), order="F"), -1, 0), affine, metadata, files)

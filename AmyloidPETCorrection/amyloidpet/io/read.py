@@ -15,24 +15,27 @@ IMAGE_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".v", *_NRRD_SUFFIXES)
 
 
 def read_scan(path: str | Path, *, series: str | None = None) -> Scan:
-    """Read a NIfTI, Analyze, NRRD or ECAT 7 file with its sidecar, or a DICOM file or folder.
-
-    Messages do not repeat the path: files are often named after the patient.
-    """
+    """Read a NIfTI, Analyze, NRRD or ECAT 7 file with its PET sidecar, or a DICOM file or folder."""
     path = Path(path)
+    scan = read_image(path, series=series)
+    return scan if scan.dicom_header else with_sidecar(scan, path)
+
+
+def read_image(path: Path, *, series: str | None = None) -> Scan:
+    """Messages do not repeat the path: files are often named after the patient."""
     if not path.exists():
         raise InputError("the scan does not exist; check its path")
     name = path.name.lower() if path.is_file() else ""
     with refusing("the scan is damaged, cut short or in an unknown format", "export it again", hiding=path):
         # SimpleITK and pydicom are slow to import, so they load only for their own formats.
         if name.endswith(_NIFTI_SUFFIXES):
-            return with_sidecar(read_nifti(path), path)
+            return read_nifti(path)
         if name.endswith(".v"):
-            return with_sidecar(read_ecat(path), path)
+            return read_ecat(path)
         if name.endswith(_NRRD_SUFFIXES):
             from amyloidpet.io.nrrd import read_nrrd
 
-            return with_sidecar(read_nrrd(path), path)
+            return read_nrrd(path)
         from amyloidpet.io.dicom.read import read_dicom
 
         return read_dicom(path, series)

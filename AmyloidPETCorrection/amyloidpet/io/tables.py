@@ -65,13 +65,18 @@ class Row:
         return InputError(f"{self.table.name}, line {self.line}: {message}")
 
 
+def read_text(path: Path) -> str:
+    with refusing(f"{path.name} cannot be read", "check its path"):
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(f"{path.name} is over the limit of {MAX_TABLE_BYTES >> 20} MB for a table; split it")
+        return str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+
+
 def read_table(path: Path, *needed: str | tuple[str, ...]) -> list[Row]:
     """The rows under the first line that names every needed column (or one from each tuple of alternatives)."""
     choices = [(names,) if isinstance(names, str) else names for names in needed]
+    text = read_text(path)
     with refusing(f"{path.name} cannot be read", "save it as CSV"):
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"{path.name} is over the limit of {MAX_TABLE_BYTES >> 20} MB for a table; split it")
-        text = str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
         headers = [
             (line, -len(cells), separator)
             for separator in _SEPARATORS

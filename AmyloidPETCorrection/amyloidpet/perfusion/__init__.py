@@ -1,1 +1,1 @@
-"""ASL perfusion, partial-volume correction and severity ranking."""
+"""ASL perfusion and its partial-volume correction."""

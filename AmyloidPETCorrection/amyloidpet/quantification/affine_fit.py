@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import expm, polar
 from scipy.spatial.transform import Rotation
 
+from amyloidpet.errors import InputError
 from amyloidpet.quantification.matching import Match, SmoothScan, match
 from amyloidpet.quantification.template import Template
 from amyloidpet.volume import Array, transform_points
@@ -44,6 +45,16 @@ def starting_matrices(scan: SmoothScan, turns_degrees: list[tuple[float, float, 
         matrix[:3, 3] = centre - matrix[:3, :3] @ MNI_CENTRE_MM
         matrices.append(matrix)
     return matrices
+
+
+def with_usual_shape(matrix: Array) -> Array:
+    """The matrix's position and turn, without the stretching that a failed fit leaves in it."""
+    if np.linalg.det(matrix[:3, :3]) <= 0:
+        raise InputError("the starting transform mirrors the head; use only shifts and turns")
+    result = np.eye(4)
+    result[:3, :3] = USUAL_SIZE * polar(matrix[:3, :3])[0]
+    result[:3, 3] = transform_points(matrix, MNI_CENTRE_MM) - result[:3, :3] @ MNI_CENTRE_MM
+    return result
 
 
 def fit_affine(

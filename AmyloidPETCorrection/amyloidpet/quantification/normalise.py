@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from amyloidpet.progress import Progress, silent
-from amyloidpet.quantification.affine_fit import fit_affine, starting_matrices
+from amyloidpet.quantification.affine_fit import fit_affine, starting_matrices, with_usual_shape
 from amyloidpet.quantification.alignment import Alignment
 from amyloidpet.quantification.matching import Match, SmoothScan
 from amyloidpet.quantification.template import Template, template
@@ -30,7 +30,7 @@ def normalise(volume: Volume, *, start: Array | None = None, progress: Progress 
     progress(0, "Aligning")
     coarse_scan, coarse = SmoothScan(volume, COARSE_SMOOTHING_MM), template(8, COARSE_SMOOTHING_MM, 26)
     candidates = []
-    for guess in starting_matrices(coarse_scan, _NODS) if start is None else [start]:
+    for guess in starting_matrices(coarse_scan, _NODS) if start is None else [with_usual_shape(start)]:
         rigid, _ = fit_affine(coarse_scan, coarse, guess, iterations=8, freedoms=6)
         candidates.append(fit_affine(coarse_scan, coarse, rigid, iterations=15))
     matrix, _ = max(candidates, key=lambda candidate: _brain_correlation(coarse, candidate[1]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from amyloidpet.progress import Progress, portion, silent
 from amyloidpet.quantification import quality
-from amyloidpet.quantification.atlas import REFERENCE_NUMBER, REGIONS, region_labels
+from amyloidpet.quantification.atlas import COMPOSITE_NUMBERS, REFERENCE_NUMBER, REGIONS, region_labels
 from amyloidpet.quantification.level1 import CentiloidCalibration
 from amyloidpet.quantification.measure import (
     CENTILOID_CORTEX,
@@ -18,7 +18,7 @@ from amyloidpet.quantification.measure import (
     region_name,
 )
 from amyloidpet.quantification.normalise import normalise
-from amyloidpet.result import Measurement, Region
+from amyloidpet.findings import Measurement, Region
 from amyloidpet.tracers import Tracer, centiloid_band
 from amyloidpet.volume import Array, Volume
 
@@ -54,7 +54,7 @@ class Quantifier:
         self.labels = self.fit.alignment.labels_on(original, region_labels(reference))
         nans = np.bincount(self.labels.data[~np.isfinite(original.data)], minlength=REFERENCE_NUMBER + 1)
         self.regions = {
-            name: Region(number, self._sampler.centre_mm(name).tolist(), self._means[name].coverage, int(nans[number]))
+            name: Region(number, self._sampler.centre_mm(name).tolist(), number in COMPOSITE_NUMBERS, self._means[name].coverage, int(nans[number]))
             for name, number in (REGION_NUMBERS | {reference: REFERENCE_NUMBER}).items()
         }
 

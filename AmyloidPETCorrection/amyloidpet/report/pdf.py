@@ -7,7 +7,7 @@ import numpy as np
 from amyloidpet.report.page import ALARM, CAUTION, FAINT, MARGIN, WIDTH, Page, to_image
 from amyloidpet.report.pictures import Strips
 from amyloidpet.report.tables import figure, frames_line, side_by_side, summary_lines
-from amyloidpet.result import Findings
+from amyloidpet.findings import Findings
 from amyloidpet.tracers import NEGATIVE_BELOW_CENTILOID, POSITIVE_ABOVE_CENTILOID
 
 _CENTILOID_SCALE = (-30, 180)

@@ -1,6 +1,6 @@
 """A result as rows: one a region for regions.csv and the panel, and one a scan for a cohort's table."""
 
-from amyloidpet.result import Findings
+from amyloidpet.findings import Findings
 
 Rows = list[dict[str, object]]
 

@@ -16,7 +16,7 @@ from amyloidpet.io.tables import write_table
 from amyloidpet.options import Options
 from amyloidpet.quantification import level1 as standard
 from amyloidpet.report.save import RESULT_FILE
-from amyloidpet.result import Findings
+from amyloidpet.findings import Findings
 from amyloidpet.tracers import choose_tracer
 from amyloidpet.version import VERSION
 from amyloidpet_training.evaluation.level1 import match_published

@@ -41,7 +41,7 @@ def load_pair(entry: Entry, minutes: float | None = None) -> Pair:
     try:
         if entry.scan:
             return pair_from_frames(read_scan(entry.scan), entry.tracer, entry.frames or None, minutes)
-        short, full, *noise_free = (_static(path, entry.tracer) for path in entry.paths)
+        short, full, *noise_free = (static_image(read_scan(path), entry.tracer) for path in entry.paths)
         return matched_pair([short], full, *noise_free)
     except InputError as error:
         raise InputError(f"line {entry.line}: {error}") from error
@@ -102,6 +102,5 @@ def matched_pair(shorts: list[Volume], full: Volume, noise_free: Volume | None =
     return Pair(scaled[: len(shorts)], *scaled[len(shorts) :])
 
 
-def _static(path: Path, tracer: Tracer | None) -> Volume:
-    scan = read_scan(path)
+def static_image(scan: Scan, tracer: Tracer | None) -> Volume:
     return combine_frames(scan, choose_frames(scan, tracer).indices, tracer)[0]

@@ -10,7 +10,7 @@ from amyloidpet.io.tables import write_table
 from amyloidpet.network.model_file import Model
 from amyloidpet.options import REFERENCES
 from amyloidpet.quantification.quantify import CentiloidScale, Quantifier
-from amyloidpet.result import Measurement
+from amyloidpet.findings import Measurement
 from amyloidpet.volume import Volume
 from amyloidpet_training.data.manifest import Entry
 from amyloidpet_training.data.pairs import Pair

@@ -8,7 +8,8 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from amyloidpet.io.dicom.write_pet import MAKER, axial_lps, pet_series
-from amyloidpet.result import Findings, Result
+from amyloidpet.findings import Findings
+from amyloidpet.result import Result
 from amyloidpet.scan import Scan
 from amyloidpet.version import VERSION
 from amyloidpet.volume import Array

@@ -12,7 +12,7 @@ from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.errors import InvalidDicomError
 from pydicom.tag import BaseTag
 
-from amyloidpet.errors import InputError
+from amyloidpet.errors import InputError, SeveralSeriesError
 from amyloidpet.io.write_image import CORRECTED_MARK
 from amyloidpet.scan import MAX_FILES
 
@@ -118,7 +118,9 @@ def choose_series(found: list[Series], asked: str | None) -> Series:
     if len(candidates) > 1:
         if len({series.number for series in candidates}) < len(candidates):
             listing = "; ".join(f"{series.uid} = {series.summary()}" for series in candidates[:20])
-        raise InputError(f"the folder holds several PET series; choose one with --series: {listing}")
+        # The choices are for a dialog rather than a log, so they may carry the description.
+        choices = {s.uid: f"{n}. {s.summary()} {s.headers[0].get('SeriesDescription', '')}" for n, s in enumerate(candidates, 1)}
+        raise SeveralSeriesError(f"the folder holds several PET series; choose one with --series: {listing}", choices)
     return candidates[0]
 
 

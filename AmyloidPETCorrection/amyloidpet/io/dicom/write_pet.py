@@ -11,7 +11,7 @@ from pydicom.valuerep import DA, format_number_as_ds
 from amyloidpet.io.dicom.slices import clock_seconds, slices_of
 from amyloidpet.io.sidecar import within_half_a_day
 from amyloidpet.io.write_image import CORRECTED_MARK
-from amyloidpet.result import Findings
+from amyloidpet.findings import Findings
 from amyloidpet.scan import Scan
 from amyloidpet.tracers import TRACERS
 from amyloidpet.version import VERSION

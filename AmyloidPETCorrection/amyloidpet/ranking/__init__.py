@@ -1,0 +1,1 @@
+"""Dementia severity, learned as a ranking of patients by their regional features."""

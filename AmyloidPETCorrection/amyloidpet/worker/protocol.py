@@ -1,0 +1,50 @@
+"""A job is a private folder, whose path is one line on the worker's input. It needs only numpy.
+
+The folder holds request.json and the request's arrays. The worker appends progress to a file there, writes its own
+arrays, and ends with reply.json. Removing the folder cancels the job. Files rather than pipes, because Python threads
+starve inside Slicer and a pipe cannot be polled alike on every system.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+REQUEST, REPLY, PROGRESS = "request", "reply", "progress.txt"
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    content: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+
+
+def write_message(folder: Path, name: str, message: Message) -> None:
+    for number, array in enumerate(message.arrays.values()):
+        np.save(folder / f"{name}-{number}.npy", array, allow_pickle=False)
+    text = json.dumps({"content": message.content, "arrays": list(message.arrays)}, default=str)
+    (folder / f"{name}.partial").write_text(text, encoding="utf-8")
+    (folder / f"{name}.partial").replace(folder / f"{name}.json")
+
+
+def read_message(folder: Path, name: str) -> Message | None:
+    if not (folder / f"{name}.json").exists():
+        return None
+    record = json.loads((folder / f"{name}.json").read_bytes())
+    return Message(record["content"], {key: np.load(folder / f"{name}-{n}.npy") for n, key in enumerate(record["arrays"])})
+
+
+def report_progress(folder: Path, fraction: float, step: str) -> None:
+    with (folder / PROGRESS).open("a", encoding="utf-8") as file:
+        file.write(f"{fraction:.3f} {step}\n")
+
+
+def latest_progress(folder: Path) -> tuple[float, str] | None:
+    whole_lines = (folder / PROGRESS).read_text(encoding="utf-8").split("\n")[:-1] if (folder / PROGRESS).exists() else []
+    if not whole_lines:
+        return None
+    fraction, _, step = whole_lines[-1].partition(" ")
+    return float(fraction), step
