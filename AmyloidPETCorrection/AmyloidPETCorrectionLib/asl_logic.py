@@ -59,6 +59,8 @@ class AslLogic(Logic):
             raise RunError("the input was removed while it was being processed")
         record, name, affine = reply.content["record"], series.GetName(), reply.arrays["cbf.affine"]
         made = {"anatomy": nodes.add_volume(self.scene, f"{name} mean", anatomy, affine)}
+        # Dim, so that it does not wash out the colours over it.
+        nodes.set_window(made["anatomy"], 0, 2.5 * float(np.nanpercentile(anatomy, 99)), "vtkMRMLColorTableNodeGrey")
         for role in (role for role in _TITLES if role in reply.arrays):
             made[role] = nodes.add_volume(self.scene, f"{name} {_TITLES[role]}", reply.arrays[role][0], affine)
             nodes.as_overlay(made[role], *FLOW_RANGE, "CBF")

@@ -18,6 +18,9 @@ class Logic:
         """`scene` is the application's unless one is given, as it must be outside the application."""
         super().__init__()
         self.scene = slicer.mrmlScene if scene is None else scene
+        for kind in (slicer.vtkMRMLColorLegendDisplayNode, slicer.vtkMRMLSequenceBrowserNode):  # a bare scene lacks them
+            if not self.scene.IsNodeClassRegistered(kind.__name__):
+                self.scene.RegisterNodeClass(kind())
         self.views = Views(self.scene)
         self.worker = shared_worker()
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import slicer
+import slicer.util
 import vtk
 from numpy.typing import NDArray
 

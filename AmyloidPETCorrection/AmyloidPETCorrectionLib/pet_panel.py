@@ -157,7 +157,8 @@ class PetPanel(Panel):
         ui.qualityLabel.styleSheet = "" if findings.qc.passed else "color: #d03030"
         ui.noticeLabel.text = findings.notice
         titles, cells = side_by_side(findings)
-        self.fill_table([title.replace(" ", "\n") for title in titles], {name: list(map(figure, row)) for name, row in cells.items()})
+        words = {"left": _("Left"), "right": _("Right"), "original": _("before"), "corrected": _("after")}
+        self.fill_table(["\n".join(words[word] for word in title.split()) for title in titles], {name: list(map(figure, row)) for name, row in cells.items()})
         if result.original and result.corrected:
             for volume in (result.original, result.corrected):
                 self.addObserver(volume.GetDisplayNode(), vtk.vtkCommand.ModifiedEvent, self._share_window)

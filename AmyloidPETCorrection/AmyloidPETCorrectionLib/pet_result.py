@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-import slicer
+import slicer.util
+import vtk
 from numpy.typing import NDArray
 
 from amyloidpet.findings import Findings
@@ -108,16 +109,22 @@ def add_pet_result(scene: Any, source: Node, reply: Message) -> PetResult:
 
 def label_array(result: PetResult) -> NDArray[Any]:
     """The regions as they were measured, on the original's grid."""
-    labels = np.zeros(slicer.util.arrayFromVolume(result.original).shape, np.uint8)
-    segmentation, parent = result.regions.GetSegmentation(), result.regions.GetTransformNodeID()
+    scene, segmentation = result.table.GetScene(), result.regions.GetSegmentation()
+    identifiers, numbers = vtk.vtkStringArray(), [0]
+    for title, region in result.findings.regions.items():
+        if identifier := segmentation.GetSegmentIdBySegmentName(title):
+            identifiers.InsertNextValue(identifier)
+            numbers.append(region.number)
+    labelmap, parent = scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode"), result.regions.GetTransformNodeID()
     result.regions.SetAndObserveTransformNodeID(result.original.GetTransformNodeID())  # without any nudge
     try:
-        for title, region in result.findings.regions.items():
-            if segment := segmentation.GetSegmentIdBySegmentName(title):
-                labels[slicer.util.arrayFromSegmentBinaryLabelmap(result.regions, segment, result.original) > 0] = region.number
+        slicer.vtkSlicerSegmentationsModuleLogic.ExportSegmentsToLabelmapNode(
+            result.regions, identifiers, labelmap, result.original, slicer.vtkSegmentation.EXTENT_REFERENCE_GEOMETRY
+        )
+        return np.array(numbers, np.uint8)[slicer.util.arrayFromVolume(labelmap)].T
     finally:
         result.regions.SetAndObserveTransformNodeID(parent)
-    return labels.T
+        scene.RemoveNode(labelmap)
 
 
 def _timing_of(findings: Findings) -> dict[str, object]:

@@ -68,8 +68,12 @@ class Views:
     def decorate(self, overlays: Sequence[Node], outlines: Node) -> None:
         """One overlay a view, and the outlines in all three. Those of every other result are hidden."""
         for composite, overlay in zip(self._nodes("vtkMRMLSliceCompositeNode"), [*overlays, None, None, None], strict=False):
+            # A view shows or hides a legend only for a change that is flagged so.
+            composite.SetInteractionFlags(composite.ForegroundVolumeFlag)
             composite.SetForegroundVolumeID(overlay.GetID() if overlay else None)
             composite.SetForegroundOpacity(0.6)
+            composite.Modified()
+            composite.SetInteractionFlags(0)
         for table in nodes_of(self._scene, "vtkMRMLTableNode"):
             if table.GetAttribute(RECORD_ATTRIBUTE) and (segmentation := table.GetNodeReference("regions")):
                 segmentation.GetDisplayNode().SetVisibility(segmentation is outlines)

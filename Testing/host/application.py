@@ -84,6 +84,7 @@ def start():
     from PythonQt import QtCore, QtGui, QtUiTools
 
     qt = add_module("qt", **{k: v for part in (QtCore, QtGui, QtUiTools) for k, v in vars(part).items() if k[0] != "_"})
+    qt.QApplication.setFont(qt.QFont("DejaVu Sans", 9))
     from host.widgets import Loader
 
     qt.QUiLoader = Loader  # slicer.util.loadUI itself is the real one

@@ -19,6 +19,12 @@ class Scene:
         self.logic.SetMRMLScene(self.mrml)
         self.logic.SetSliceLogics(vtk.vtkCollection())
         self.logic.SetTemporaryPath(self._temporary.name)
+        cache = slicer.vtkCacheManager()
+        cache.SetRemoteCacheDirectory(self._temporary.name)
+        self.mrml.SetCacheManager(cache)
+        transfers = slicer.vtkDataIOManager()
+        transfers.SetCacheManager(cache)
+        self.mrml.SetDataIOManager(transfers)
         self.logic.GetColorLogic().SetMRMLScene(self.mrml)
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(self.mrml)
         self.mrml.AddNode(slicer.vtkMRMLCrosshairNode())
@@ -34,8 +40,8 @@ class Scene:
             self.logic.SetModuleLogic(name, module)
         self._layout = slicer.vtkMRMLLayoutLogic()
         self._layout.SetMRMLScene(self.mrml)
-        self._slices = {}
-        self._layout.GetLayoutNode().AddObserver(vtk.vtkCommand.ModifiedEvent, self._give_views_their_logic, -1)
+        self._views = {}
+        self._layout.GetLayoutNode().AddObserver(vtk.vtkCommand.ModifiedEvent, self._make_views, -1)
 
     def load_volume(self, path):
         """As File > Add Data does."""
@@ -50,42 +56,51 @@ class Scene:
 
     def render(self, name):
         """The view as (row, column, RGB), with its overlay, outlines and legend."""
-        logic = self._slices[name]
-        window, renderer, mapper, actor = vtk.vtkRenderWindow(), vtk.vtkRenderer(), vtk.vtkImageMapper(), vtk.vtkActor2D()
-        window.SetOffScreenRendering(True)
-        window.SetMultiSamples(0)
-        window.SetSize(VIEW_PIXELS, VIEW_PIXELS)
-        window.AddRenderer(renderer)
-        interactor = vtk.vtkGenericRenderWindowInteractor()
-        interactor.SetRenderWindow(window)
-        mapper.SetColorWindow(255)
-        mapper.SetColorLevel(127.5)
-        mapper.SetInputConnection(logic.GetImageDataConnection())
-        actor.SetMapper(mapper)
+        return self._views[name].render()
+
+    def _make_views(self, *_):
+        """What qMRMLLayoutManager does when the layout changes."""
+        for index in range(self.mrml.GetNumberOfNodesByClass("vtkMRMLSliceNode")):
+            node = self.mrml.GetNthNodeByClass(index, "vtkMRMLSliceNode")
+            if node.GetLayoutName() not in self._views:
+                self._views[node.GetLayoutName()] = SliceView(self.logic, node)
+
+
+class SliceView:
+    """What a qMRMLSliceWidget holds, without the widget."""
+
+    def __init__(self, application, node):
+        self._logic = slicer.vtkMRMLSliceLogic()
+        self._logic.SetMRMLApplicationLogic(application)
+        self._logic.SetMRMLScene(application.GetMRMLScene())
+        self._logic.SetSliceNode(node)
+        self._logic.ResizeSliceNode(VIEW_PIXELS, VIEW_PIXELS)
+        application.GetSliceLogics().AddItem(self._logic)
+        self._window, self._interactor = vtk.vtkRenderWindow(), vtk.vtkGenericRenderWindowInteractor()
+        self._mapper, renderer, actor = vtk.vtkImageMapper(), vtk.vtkRenderer(), vtk.vtkActor2D()
+        self._window.SetOffScreenRendering(True)
+        self._window.SetMultiSamples(0)
+        self._window.SetSize(VIEW_PIXELS, VIEW_PIXELS)
+        self._window.AddRenderer(renderer)
+        self._interactor.SetRenderWindow(self._window)
+        self._mapper.SetColorWindow(255)
+        self._mapper.SetColorLevel(127.5)
+        actor.SetMapper(self._mapper)
         renderer.AddViewProp(actor)
         factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
-        factory.SetMRMLApplicationLogic(self.logic)
+        factory.SetMRMLApplicationLogic(application)
         for manager in _MANAGERS:
             if not factory.IsDisplayableManagerRegistered(manager):
                 factory.RegisterDisplayableManager(manager)
-        group = factory.InstantiateDisplayableManagers(renderer)
-        group.SetMRMLDisplayableNode(logic.GetSliceNode())
-        window.Render()
+        self._managers = factory.InstantiateDisplayableManagers(renderer)
+        self._managers.SetMRMLDisplayableNode(node)
+
+    def render(self):
+        self._mapper.SetInputConnection(self._logic.GetImageDataConnection())
+        self._window.Render()
         grabber = vtk.vtkWindowToImageFilter()
-        grabber.SetInput(window)
+        grabber.SetInput(self._window)
         grabber.ReadFrontBufferOff()
         grabber.Update()
-        group.SetMRMLDisplayableNode(None)
-        return np.flipud(vtk_to_numpy(grabber.GetOutput().GetPointData().GetScalars()).reshape(VIEW_PIXELS, VIEW_PIXELS, 3)).copy()
-
-    def _give_views_their_logic(self, *_):
-        """What qMRMLLayoutManager does by making a qMRMLSliceWidget for each view."""
-        for index in range(self.mrml.GetNumberOfNodesByClass("vtkMRMLSliceNode")):
-            view = self.mrml.GetNthNodeByClass(index, "vtkMRMLSliceNode")
-            if view.GetLayoutName() not in self._slices:
-                logic = self._slices[view.GetLayoutName()] = slicer.vtkMRMLSliceLogic()
-                logic.SetMRMLApplicationLogic(self.logic)
-                logic.SetMRMLScene(self.mrml)
-                logic.SetSliceNode(view)
-                logic.ResizeSliceNode(VIEW_PIXELS, VIEW_PIXELS)
-                self.logic.GetSliceLogics().AddItem(logic)
+        pixels = vtk_to_numpy(grabber.GetOutput().GetPointData().GetScalars())
+        return np.flipud(pixels.reshape(VIEW_PIXELS, VIEW_PIXELS, 3)).copy()

@@ -11,7 +11,7 @@ from amyloidpet.scan import Metadata, Scan, check_size
 _IMAGE_VOLUME_TYPES = (6, 7)
 _ATTENUATION_BITS = 2 | 4  # measured or calculated
 _DECAY_BIT = 512
-# The voxels are stored towards the patient's left, back and feet when the patient lies head first and supine.
+# Head first and supine, voxels are stored towards the left, back and feet; nibabel's "neurological" makes that RAS.
 _HEAD_FIRST_SUPINE, _UNKNOWN = 3, 8
 
 
@@ -26,17 +26,17 @@ def read_ecat(path: Path) -> Scan:
     shape = tuple(int(size) for size in frames.get_shape(0))
     check_size(shape, len(subheaders))
     order = sorted(range(len(subheaders)), key=lambda index: int(subheaders[index]["frame_start_time"]))
-    calibration = float(header["ecat_calibration_factor"]) if header["calibration_units"] != 1 else 1.0
+    calibration = float(header["ecat_calibration_factor"]) or 1.0
     data = np.stack(
         [
-            frames.raw_data_from_fileobj(index) * np.float32(subheaders[index]["scale_factor"] * (calibration or 1.0))
+            frames.raw_data_from_fileobj(index, "neurological") * np.float32(subheaders[index]["scale_factor"] * calibration)
             for index in order
         ],
         dtype=np.float32,
     )
     spacing = np.array(frames.get_zooms()[:3], float)
-    affine = np.diag([*-spacing, 1.0])
-    affine[:3, 3] = spacing * (np.array(shape) - 1) / 2
+    affine = np.diag([*spacing, 1.0])
+    affine[:3, 3] = -spacing * (np.array(shape) - 1) / 2
     applied = int(subheaders[0]["corrections_applied"])
     is_stated = header["patient_orientation"] == _HEAD_FIRST_SUPINE
     metadata = Metadata(

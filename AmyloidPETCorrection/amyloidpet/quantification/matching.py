@@ -13,37 +13,46 @@ _OUTLIER_SPREADS = 2.5
 _RIDGE = 1e-2
 
 
+@dataclass(frozen=True)
 class SmoothScan:
     """The head, smoothed and divided by the brain's level. Beyond the axial field it is unknown, not air."""
 
-    def __init__(self, volume: Volume, smoothing_mm: float) -> None:
-        volume = volume.canonical().filled()
-        spacing = volume.spacing_mm
-        across, along, up = activity_box(volume)
-        up = slice(max(up.start, up.stop - int(_TALLEST_HEAD_MM / spacing[2])), up.stop)
-        rims = np.ceil(12 / spacing).astype(int)
-        box = tuple(slice(side.start - rim, side.stop + rim) for side, rim in zip((across, along, up), rims, strict=True))
-        head = padded_crop(volume, box)
+    volume: Volume
+    smoothing_mm: float
 
-        # A field that ends inside the head ends abruptly; above one that does not, there is known to be air.
-        totals = head.data.sum(axis=(0, 1))
-        first, last = np.flatnonzero(totals > 0)[[0, -1]]
-        lowest = first if totals[first] > 0.05 * totals.max() else 0
-        highest = last if totals[last] > 0.05 * totals.max() else len(totals) - 1
-        head = head.cropped((slice(None), slice(None), slice(lowest, highest + 1)))
-
-        strides = np.maximum((2.2 // spacing).astype(int), 1)
-        sigmas = smoothing_mm / FWHM_PER_SIGMA / spacing
-        axes = zip(head.data.shape, sigmas, strides, ("constant", "constant", "reflect"), strict=True)
-        data = along_axes(head.data, [gaussian_matrix(size, sigma, mode)[::by] for size, sigma, by, mode in axes])
-        smooth = Volume(np.ascontiguousarray(data), head.affine @ np.diag([*strides, 1]))
-        self.volume = smooth.with_data(smooth.data / np.float32(brain_level(blurred(smooth))))
+    def smoothed_to(self, smoothing_mm: float) -> "SmoothScan":
+        return SmoothScan(_smoothed(self.volume, (smoothing_mm**2 - self.smoothing_mm**2) ** 0.5), smoothing_mm)
 
     def sample(self, points_mm: Array) -> Array:
         values = self.volume.sample(points_mm, outside=0)
         level = transform_points(np.linalg.inv(self.volume.affine), points_mm)[:, 2]
         values[(level < 0) | (level > self.volume.data.shape[2] - 1)] = np.nan
         return values
+
+
+def smooth_scan(volume: Volume, smoothing_mm: float) -> SmoothScan:
+    volume = volume.canonical().filled()
+    across, along, up = activity_box(volume)
+    up = slice(max(up.start, up.stop - int(_TALLEST_HEAD_MM / volume.spacing_mm[2])), up.stop)
+    rims = np.ceil(12 / volume.spacing_mm).astype(int)
+    head = padded_crop(volume, tuple(slice(s.start - rim, s.stop + rim) for s, rim in zip((across, along, up), rims, strict=True)))
+
+    # A field that ends inside the head ends abruptly; above one that does not, there is known to be air.
+    totals = head.data.sum(axis=(0, 1))
+    first, last = np.flatnonzero(totals)[[0, -1]]
+    lowest = first if totals[first] > 0.05 * totals.max() else 0
+    highest = last if totals[last] > 0.05 * totals.max() else len(totals) - 1
+    smooth = _smoothed(head.cropped((slice(None), slice(None), slice(lowest, highest + 1))), smoothing_mm)
+    return SmoothScan(smooth.with_data(smooth.data / np.float32(brain_level(blurred(smooth)))), smoothing_mm)
+
+
+def _smoothed(volume: Volume, fwhm_mm: float) -> Volume:
+    """Fine grids are thinned out to about 2 mm on the way."""
+    strides = np.maximum((2.2 // volume.spacing_mm).astype(int), 1)
+    sigmas = fwhm_mm / FWHM_PER_SIGMA / volume.spacing_mm
+    axes = zip(volume.data.shape, sigmas, strides, ("constant", "constant", "reflect"), strict=True)
+    data = along_axes(volume.data, [gaussian_matrix(size, sigma, mode)[::by] for size, sigma, by, mode in axes])
+    return Volume(np.ascontiguousarray(data), volume.affine @ np.diag([*strides, 1]))
 
 
 @dataclass(frozen=True)

@@ -7,43 +7,55 @@ import numpy as np
 from amyloidpet.progress import Progress, silent
 from amyloidpet.quantification.affine_fit import fit_affine, starting_matrices, with_usual_shape
 from amyloidpet.quantification.alignment import Alignment
-from amyloidpet.quantification.matching import Match, SmoothScan
+from amyloidpet.quantification.matching import Match, match, smooth_scan
 from amyloidpet.quantification.template import Template, template
 from amyloidpet.quantification.warp_fit import fit_warp
 from amyloidpet.volume import Array, Volume
 
 COARSE_SMOOTHING_MM = 12.0
 FINE_SMOOTHING_MM = 5.0
-FINE_REACH_MM = 16.0
-_NODS = [(pitch, 0.0, 0.0) for pitch in (0.0, -25.0, 25.0)]
+_NODS_DEGREES = (0.0, -25.0, 25.0)
+_WRONG_WAYS = {"back to front": (0.0, 180.0), "upside down": (180.0, 0.0)}  # roll and yaw
+_BEYOND_DOUBT = 0.92  # no head fits this well the wrong way round, so the wrong ways need not be tried
+_CLEARLY_BETTER = 0.01
 
 
 @dataclass(frozen=True)
 class Normalisation:
     alignment: Alignment
-    brain_correlation: float  # between the scan and the fitted template, inside the brain
+    brain_correlation: float  # of the smoothed scan with the fitted template, inside the brain
     uptake: dict[str, float]  # the fitted tissue weights
+    better_turned: str = ""  # how the head would have to be turned to fit better, if it would
 
 
 def normalise(volume: Volume, *, start: Array | None = None, progress: Progress = silent) -> Normalisation:
     """`start`, an MNI-to-scan matrix, takes the place of the search for the head."""
     progress(0, "Aligning")
-    coarse_scan, coarse = SmoothScan(volume, COARSE_SMOOTHING_MM), template(8, COARSE_SMOOTHING_MM, 26)
-    candidates = []
-    for guess in starting_matrices(coarse_scan, _NODS) if start is None else [with_usual_shape(start)]:
-        rigid, _ = fit_affine(coarse_scan, coarse, guess, iterations=8, freedoms=6)
-        candidates.append(fit_affine(coarse_scan, coarse, rigid, iterations=15))
-    matrix, _ = max(candidates, key=lambda candidate: _brain_correlation(coarse, candidate[1]))
+    scan, fine = smooth_scan(volume, FINE_SMOOTHING_MM), template(4, FINE_SMOOTHING_MM, 16)
+    coarse_scan, coarse = scan.smoothed_to(COARSE_SMOOTHING_MM), template(8, COARSE_SMOOTHING_MM, 26)
+
+    def search(guesses: list[Array]) -> tuple[float, Array]:
+        rigid = (fit_affine(coarse_scan, coarse, guess, iterations=8, freedoms=6)[0] for guess in guesses)
+        fits = (fit_affine(coarse_scan, coarse, matrix, iterations=15) for matrix in rigid)
+        return max(((_brain_correlation(coarse, fit), matrix) for matrix, fit in fits), key=lambda found: found[0])
+
+    def guesses(roll: float = 0, yaw: float = 0) -> list[Array]:
+        return starting_matrices(coarse_scan, [(pitch, roll, yaw) for pitch in _NODS_DEGREES])
+
+    upright, matrix = search(guesses() if start is None else [with_usual_shape(start)])
+    rivals = {way: search(guesses(*turn))[0] for way, turn in _WRONG_WAYS.items() if upright < _BEYOND_DOUBT}
     progress(0.3, "Aligning")
-    scan, fine = SmoothScan(volume, FINE_SMOOTHING_MM), template(4, FINE_SMOOTHING_MM, FINE_REACH_MM)
     matrix, _ = fit_affine(scan, fine, matrix, iterations=8)
     progress(0.5, "Aligning")
     displacement, fit = fit_warp(scan, fine, matrix)
+    alignment = Alignment(matrix, tuple(fine.grid.with_data(component) for component in displacement))
     progress(1, "Aligning")
     return Normalisation(
-        Alignment(matrix, tuple(fine.grid.with_data(component) for component in displacement)),
-        _brain_correlation(fine, fit),
+        alignment,
+        # On the coarse scan, so that a noisy scan is not taken for a misaligned one.
+        _brain_correlation(coarse, match(coarse, coarse_scan.sample(alignment.to_scan(coarse.points_mm)))),
         dict(zip(fine.names, fit.uptake.tolist(), strict=True)),
+        next((way for way, correlation in rivals.items() if correlation > upright + _CLEARLY_BETTER), ""),
     )
 
 

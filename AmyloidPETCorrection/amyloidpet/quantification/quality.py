@@ -5,13 +5,13 @@ import numpy as np
 from amyloidpet.quantification.measure import CENTILOID_CORTEX, COMPOSITE, WHOLE_CEREBELLUM, RegionMean
 from amyloidpet.quantification.normalise import Normalisation
 
-LEAST_CORRELATION = 0.7
+LEAST_CORRELATION = 0.75
 SIZE_RANGE = (0.62, 1.25)  # against MNI's brain, along any axis; adults are near 0.89
 MOST_STRETCH = 1.4  # longest against shortest axis
 LEAST_REFERENCE_COVERAGE = 0.95
 LEAST_CORTEX_COVERAGE = 0.9
 LEAST_REGION_COVERAGE = 0.8
-LEAST_WHITE_TO_GREY = 1.1  # in the hindbrain; every amyloid tracer is well above it, FDG and perfusion far below
+LEAST_WHITE_TO_GREY = 1.3  # against cerebellar grey: real amyloid scans give over 2, T1 MR about 1.2, FDG under 1
 SUVR_RANGE = (0.6, 4.0)
 
 
@@ -24,6 +24,8 @@ def failures(fit: Normalisation, means: dict[str, RegionMean], reference: str) -
             f"The alignment failed: the scan does not match a brain (correlation {fit.brain_correlation:.2f},"
             f" under {LEAST_CORRELATION}). Check that it is a brain PET and that its orientation is right."
         )
+    if fit.better_turned:
+        reasons.append(f"The alignment failed: the head fits better {fit.better_turned}. Check the header's orientation.")
     if sizes[0] > SIZE_RANGE[1] or sizes[-1] < SIZE_RANGE[0] or sizes[0] > MOST_STRETCH * sizes[-1]:
         reasons.append(
             f"The fitted brain is {sizes[-1]:.2f} to {sizes[0]:.2f} times the template's size, which is impossible."
@@ -35,9 +37,9 @@ def failures(fit: Normalisation, means: dict[str, RegionMean], reference: str) -
             reasons.append(f"The {name.replace('-', ' ')} is cut off: only {means[name].coverage:.0%} of it was imaged.")
     if reasons:
         return reasons
-    white, grey = fit.uptake["hindbrain white"], fit.uptake["cerebellar grey"]
+    white, grey = (fit.uptake["white"] + fit.uptake["hindbrain white"]) / 2, fit.uptake["cerebellar grey"]
     if not white > LEAST_WHITE_TO_GREY * grey > 0:
-        return ["The cerebellum lacks an amyloid scan's bright white matter. This may be MR, FDG or an early frame."]
+        return ["The scan lacks an amyloid scan's bright white matter. This may be MR, FDG or an early frame."]
     cerebellum = means[WHOLE_CEREBELLUM].mean
     if not SUVR_RANGE[0] * cerebellum < means[CENTILOID_CORTEX].mean < SUVR_RANGE[1] * cerebellum:
         return ["The cortex-to-cerebellum ratio is beyond anything that amyloid gives. Check the scan."]

@@ -7,6 +7,7 @@ import time
 import pytest
 from support import dicom
 from support.heads import rows_of, write_frames
+from support.launch import TORCHRUN
 
 from amyloidpet.cohort.discover import discover
 from amyloidpet.cohort.shard import Shard, find_shard
@@ -68,8 +69,7 @@ def test_a_killed_run_and_two_ranks_give_the_same_table(cli, cohort, tmp_path):
     assert list(finished) == ["=1+1"]
     cli(*arguments(cohort, tmp_path / "killed"))
     assert finished.items() <= stamps(tmp_path / "killed").items()
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    subprocess.run([*torchrun, "-m", "amyloidpet", *arguments(cohort, tmp_path / "two")], capture_output=True)
+    subprocess.run([*TORCHRUN, "-m", "amyloidpet", *arguments(cohort, tmp_path / "two")], capture_output=True)
     for other in ("killed", "two"):
         assert rows_of(tmp_path / other / "results.csv") == rows_of(tmp_path / "one/results.csv")
 

@@ -70,9 +70,9 @@ def write_ecat(path, frames, orientation):
 def test_ecat(tmp_path):
     write_ecat(tmp_path / "a.v", [SMALL.data, 2 * SMALL.data], orientation=3)
     scan = read_scan(tmp_path / "a.v")
-    np.testing.assert_array_equal(scan.frames, [5 * SMALL.data, 10 * SMALL.data])
+    np.testing.assert_array_equal(scan.frames, np.flip([5 * SMALL.data, 10 * SMALL.data], (1, 2, 3)))
     assert (scan.metadata.frame_starts_s, scan.metadata.injection_s, scan.metadata.tracer) == ((0, 300), -3000, "PIB")
-    assert nib.aff2axcodes(scan.affine) == ("L", "P", "I")
+    assert nib.aff2axcodes(scan.affine) == ("R", "A", "S")
     write_ecat(tmp_path / "prone.v", [SMALL.data], orientation=1)
     with pytest.raises(InputError, match="supine"):
         read_scan(tmp_path / "prone.v")

@@ -62,11 +62,11 @@ def test_solver_agrees_with_a_general_optimiser():
 
 def test_correction_halves_the_error_and_voxelwise_is_sharper():
     rng = np.random.default_rng(1)
-    subject = AslHead(rng).subject(rng, atrophy=0.7, lesions=10)
+    subject = AslHead(rng).subject(rng, atrophy=0.7, lesions=10, noise=30)
     grey, white = subject.tissue.grey.data, subject.tissue.white.data
     voxelwise, regression = (m(subject.repeats, grey, white)[0] for m in (partial_volume.correct_voxelwise, partial_volume.correct_by_regression))
     errors = [np.square(flow - subject.grey_flow)[grey > 0.3].mean() ** 0.5 for flow in (subject.repeats.mean(axis=0), voxelwise, regression)]
-    assert errors[2] < errors[1] < 0.55 * errors[0]
+    assert errors[2] < errors[1] < 0.5 * errors[0]
     assert voxelwise[subject.lesions & (grey > 0.3)].mean() < regression[subject.lesions & (grey > 0.3)].mean()
 
 

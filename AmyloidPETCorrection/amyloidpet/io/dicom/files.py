@@ -92,10 +92,11 @@ def find_series(files: Iterable[Path]) -> list[Series]:
             if path.suffix.lower() in (".dcm", ".ima"):
                 raise InputError("a .dcm or .ima file is empty, cut short or not DICOM; copy the series again") from None
             continue
-        if uid := value(header, "SeriesInstanceUID"):
+        has_pixels = "PixelData" in header or "FloatPixelData" in header
+        if not has_pixels and header.file_meta.get("MediaStorageSOPClassUID") in _PET_CLASSES:
+            raise InputError("a PET file is cut short before its pixels; copy the series again")
+        if has_pixels and (uid := value(header, "SeriesInstanceUID")):
             found.setdefault(uid, Series(uid)).headers.append(header)
-        elif header.file_meta.get("MediaStorageSOPClassUID") in _PET_CLASSES:
-            raise InputError("a PET file ends inside its header; copy the series again")
     return list(found.values())
 
 

@@ -46,8 +46,6 @@ def clock_seconds(text: Any) -> float | None:
 
 
 def slices_of(header: Dataset) -> Iterator[Slice]:
-    if "PixelData" not in header and "FloatPixelData" not in header:
-        raise InputError("a DICOM file of the series ends before its pixels; copy the series again")
     if "PerFrameFunctionalGroupsSequence" not in header:
         if value(header, "NumberOfFrames", 1) > 1:
             raise InputError("the multi-frame file does not place its slices; export it as classic or enhanced PET")
