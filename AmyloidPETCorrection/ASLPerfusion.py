@@ -6,7 +6,11 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 from slicer.i18n import translate
-from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleLogic, ScriptedLoadableModuleTest
+from slicer.ScriptedLoadableModule import (
+    ScriptedLoadableModule,
+    ScriptedLoadableModuleLogic,
+    ScriptedLoadableModuleTest,
+)
 
 from AmyloidPETCorrectionLib.asl_logic import AslLogic
 from AmyloidPETCorrectionLib.asl_panel import AslPanel
@@ -39,7 +43,9 @@ class ASLPerfusionTest(ScriptedLoadableModuleTest):
         self.test_flow_follows_the_consensus_formula()
 
     def test_flow_follows_the_consensus_formula(self) -> None:
-        difference = add_volume(slicer.mrmlScene, "Uniform ASL difference", np.full((20, 20, 10), 6.0), np.diag([4.0, 4, 6, 1]))
+        difference = add_volume(
+            slicer.mrmlScene, "Uniform ASL difference", np.full((20, 20, 10), 6.0), np.diag([4.0, 4, 6, 1])
+        )
         result = ASLPerfusionLogic().process(difference, order="difference", m0_value=1000, delay_s=1.8, duration_s=1.8)
         self.assertAlmostEqual(result.record["head_mean_cbf"], 51.78, places=1)
         self.delayDisplay("Test passed")

@@ -89,12 +89,9 @@ def main(wheel: Path) -> None:
 
     # ICBM classes much of the brainstem as grey, but it takes up amyloid tracers as white matter does.
     tissues = {"grey": grey.data * ~brainstem, "white": white.data + grey.data * brainstem}
-    np.savez_compressed(
-        ATLAS_FILE,
-        distance_mm=np.rint(grey.with_data(distance).sample(MNI_GRID.points_mm(), outside=40).clip(-40, 40)).astype("i1"),
-        **{name: np.rint(on_atlas_grid(data).clip(0, 1) * 100).astype(np.uint8) for name, data in tissues.items()},
-        **masks,
-    )
+    maps = {name: np.rint(on_atlas_grid(data).clip(0, 1) * 100).astype(np.uint8) for name, data in tissues.items()}
+    distance_mm = np.rint(grey.with_data(distance).sample(MNI_GRID.points_mm(), outside=40).clip(-40, 40))
+    np.savez_compressed(ATLAS_FILE, allow_pickle=False, distance_mm=distance_mm.astype(np.int8), **maps, **masks)
     nib.Nifti1Image(fallback_anatomy(grey, white, distance, aal, brainstem), grey.affine).to_filename(ANATOMY_FILE)
 
 

@@ -37,9 +37,13 @@ class AslLogic(Logic):
         self.views.decorate(overlays, result.node("regions"))
 
     def start_load(self, path: str | Path) -> Job[Node]:
-        return self.start("open_series", {"path": str(Path(path).absolute())}, {}, lambda reply: add_scan(self.scene, reply))
+        return self.start(
+            "open_series", {"path": str(Path(path).absolute())}, {}, lambda reply: add_scan(self.scene, reply)
+        )
 
-    def start_process(self, series: Node, maps: dict[str, Node], options: AslOptions, ranker: str | Path | None = None) -> Job[ResultNodes]:
+    def start_process(
+        self, series: Node, maps: dict[str, Node], options: AslOptions, ranker: str | Path | None = None
+    ) -> Job[ResultNodes]:
         arrays = scan_arrays(series, "series")
         for role, node in maps.items():
             arrays |= scan_arrays(node, role) if node else {}
@@ -66,9 +70,16 @@ class AslLogic(Logic):
             nodes.as_overlay(made[role], *FLOW_RANGE, "CBF")
         if record["regions"]:
             segments = {row["label"]: (title, _OUTLINE) for title, row in record["regions"].items()}
-            made["regions"] = nodes.add_outlines(self.scene, f"{name} regions", reply.arrays["regions"][0], affine, segments)
-        rows = [{"region": title} | {key: row[key] for key in ("uncorrected_cbf", "grey_cbf")} for title, row in record["regions"].items()]
-        table = nodes.add_table(self.scene, f"{name} CBF table", rows or [{"region": "head", "uncorrected_cbf": record["head_mean_cbf"]}])
+            made["regions"] = nodes.add_outlines(
+                self.scene, f"{name} regions", reply.arrays["regions"][0], affine, segments
+            )
+        rows = [
+            {"region": title} | {key: row[key] for key in ("uncorrected_cbf", "grey_cbf")}
+            for title, row in record["regions"].items()
+        ]
+        table = nodes.add_table(
+            self.scene, f"{name} CBF table", rows or [{"region": "head", "uncorrected_cbf": record["head_mean_cbf"]}]
+        )
         centre = (affine @ [*np.argwhere(reply.arrays["cbf"][0]).mean(axis=0), 1])[:3].tolist()
         nodes.file_together(table, record | {"centre_mm": centre}, series, made)
         return ResultNodes(table)

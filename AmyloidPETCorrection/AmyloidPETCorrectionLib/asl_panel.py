@@ -28,7 +28,11 @@ class AslPanel(Panel):
     def set_up_controls(self) -> None:
         ui = self.ui
         for box, keys, texts in (
-            (ui.orderBox, ("", *ORDERS), (_("From the context file"), _("Label first"), _("Control first"), _("Differences"))),
+            (
+                ui.orderBox,
+                ("", *ORDERS),
+                (_("From the context file"), _("Label first"), _("Control first"), _("Differences")),
+            ),
             (ui.labellingBox, ("", *LABELLINGS), (_("From the sidecar"), "pCASL", "PASL")),
             (ui.methodBox, METHODS, (_("5×5 regression (less noise)"), _("Voxel-wise (sharper)"))),
         ):
@@ -48,7 +52,10 @@ class AslPanel(Panel):
             method=ui.methodBox.currentData,
         )
         maps = {role: self.selected(f"{role}Selector") for role in MAP_ROLES}
-        self.run(lambda: self.logic.start_process(self.selected(INPUT), maps, options, ui.rankerPath.currentPath or None), self._show)
+        self.run(
+            lambda: self.logic.start_process(self.selected(INPUT), maps, options, ui.rankerPath.currentPath or None),
+            self._show,
+        )
 
     def setting_changed(self, name: str) -> None:
         if name == INPUT:  # the maps were the last patient's
@@ -67,20 +74,32 @@ class AslPanel(Panel):
             record = ResultNodes(table).record
             lines = [_("Mean uncorrected CBF: {flow:.0f} mL/100 g/min").format(flow=record["head_mean_cbf"])]
             if severity := record.get("severity"):
-                lines.append(_("Severity: {grade}, worse than {percentile:.0f}% of the cohort (score {score:.2f}). The ranker was fitted on {trained_on}.").format(**severity))
+                lines.append(
+                    _(
+                        "Severity: {grade}, worse than {percentile:.0f}% of the cohort (score {score:.2f})."
+                        " The ranker was fitted on {trained_on}."
+                    ).format(**severity)
+                )
             ui.sourceLabel.text, ui.summaryLabel.text = record["provenance"]["source"], "\n".join(lines)
             ui.qualityLabel.text = "\n".join(record["warnings"])
-            rows = {name: [figure(row["uncorrected_cbf"], 1), figure(row["grey_cbf"], 1)] for name, row in record["regions"].items()}
+            rows = {
+                name: [figure(row["uncorrected_cbf"], 1), figure(row["grey_cbf"], 1)]
+                for name, row in record["regions"].items()
+            }
         self.fill_table([_("Uncorrected"), _("Grey matter")], rows)
 
     def _open(self) -> None:
         if path := qt.QFileDialog.getOpenFileName(self.parent, _("Open an ASL series")):
-            self.run(lambda: self.logic.start_load(path), lambda node: self.ui.inputSelector.setCurrentNodeID(node.GetID()))
+            self.run(
+                lambda: self.logic.start_load(path), lambda node: self.ui.inputSelector.setCurrentNodeID(node.GetID())
+            )
 
     def _show(self, result: ResultNodes) -> None:
         self.keep_result(result)
         self.logic.show(result)
 
     def _jump(self, row: int, column: int) -> None:
-        if (table := self.result_table) and (centre := list(ResultNodes(table).record["regions"].values())[row]["centre_ras_mm"]):
+        if (table := self.result_table) and (
+            centre := list(ResultNodes(table).record["regions"].values())[row]["centre_ras_mm"]
+        ):
             self.logic.views.jump(None, centre)

@@ -24,7 +24,11 @@ class CalibrateSection:
         """Those whose volumes are all still in the scene."""
         node = self._panel.logic.getParameterNode()
         stored = [
-            (node.GetNodeReference(f"short{n}"), node.GetNodeReference(f"full{n}"), node.GetParameter(f"dynamic{n}") == "True")
+            (
+                node.GetNodeReference(f"short{n}"),
+                node.GetNodeReference(f"full{n}"),
+                node.GetParameter(f"dynamic{n}") == "True",
+            )
             for n in range(int(node.GetParameter(_COUNT) or 0))
         ]
         return [(short, full) for short, full, is_dynamic in stored if short and (full or is_dynamic)]

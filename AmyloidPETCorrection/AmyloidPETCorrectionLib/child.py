@@ -28,7 +28,15 @@ def python_command(function: str) -> list[str]:
 def run_command_line(arguments: list[str]) -> int:
     """Run `amyloidpet` with these arguments, pass its output on, and return its exit status."""
     command = [*python_command("amyloidpet.cli.main:main"), *arguments]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", creationflags=NO_CONSOLE_WINDOW) as child:
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        creationflags=NO_CONSOLE_WINDOW,
+    ) as child:
         for line in child.stdout or ():
             print(line, end="", flush=True)
     return child.returncode if child.returncode >= 0 else 1

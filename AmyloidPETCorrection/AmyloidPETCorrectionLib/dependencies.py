@@ -41,9 +41,13 @@ def install(*, replace_torch: bool = False) -> None:
         try:
             from PyTorchUtils import PyTorchUtilsLogic
         except ImportError:
-            raise RunError(_("install the PyTorch extension with the Extensions Manager, then restart Slicer")) from None
+            raise RunError(
+                _("install the PyTorch extension with the Extensions Manager, then restart Slicer")
+            ) from None
         if _version(TORCH.name):
-            if not slicer.util.confirmOkCancelDisplay(_("The installed PyTorch does not work. Remove it and install it again?")):
+            if not slicer.util.confirmOkCancelDisplay(
+                _("The installed PyTorch does not work. Remove it and install it again?")
+            ):
                 return
             PyTorchUtilsLogic().uninstallTorch()
         with patch.dict(os.environ, PIP_CONSTRAINT=pins.as_uri()):  # installTorch takes no constraints of its own

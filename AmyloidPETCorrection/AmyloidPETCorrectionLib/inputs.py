@@ -29,9 +29,12 @@ def scan_arrays(node: Node, name: str) -> dict[str, NDArray[Any]]:
     arrays, affines = [slicer.util.arrayFromVolume(frame) for frame in frames], [_ijk_to_ras(frame) for frame in frames]
     if any(array.ndim != 3 for array in arrays):
         raise InputError("the input holds colours or vectors; choose a scalar volume")
-    if any(a.shape != arrays[0].shape or not np.allclose(m, affines[0], atol=1e-3) for a, m in zip(arrays, affines, strict=True)):
+    if any(
+        a.shape != arrays[0].shape or not np.allclose(m, affines[0], atol=1e-3)
+        for a, m in zip(arrays, affines, strict=True)
+    ):
         raise InputError("the sequence's frames lie on different grids; resample them to one")
-    stack = np.stack(arrays, axis=-1).T if len(arrays) > 1 else arrays[0].T[None]
+    stack = (np.stack(arrays) if len(arrays) > 1 else arrays[0][None]).transpose(0, 3, 2, 1)
     return {name: stack, f"{name}.affine": affines[0], f"{name}.to_world": to_world(displayed_volume(node))}
 
 

@@ -56,16 +56,25 @@ def as_overlay(volume: Node, low: float, high: float, title: str) -> None:
     legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(volume)
     legend.SetTitleText(title)
     legend.SetLabelFormat("%.1f" if high < 10 else "%.0f")
+    legend.SetNumberOfLabels(6)
     legend.SetSize(0.16, 0.55)
     for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
         text.SetColor(0.1, 0.55, 1.0)  # reads on black and on white
         text.SetShadow(False)
         text.SetBold(True)
+        text.SetFontSize(9)
 
 
-def add_outlines(scene: Any, name: str, labels: NDArray[Any], affine: NDArray[Any], segments: Mapping[int, tuple[str, Colour]]) -> Node:
+def add_outlines(
+    scene: Any, name: str, labels: NDArray[Any], affine: NDArray[Any], segments: Mapping[int, tuple[str, Colour]]
+) -> Node:
     labelmap = scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode")
-    fill_volume(labelmap, labels, affine)
+    # Only the box that holds labels, as importing a whole 1 mm scan would hold up the interface.
+    used = [np.flatnonzero(labels.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    first, last = np.array([(axis[0], axis[-1]) if len(axis) else (0, 0) for axis in used]).T
+    shift = np.eye(4)
+    shift[:3, 3] = first
+    fill_volume(labelmap, labels[tuple(map(slice, first, last + 1))], affine @ shift)
     node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", scene.GenerateUniqueName(name))
     node.CreateDefaultDisplayNodes()
     try:
@@ -90,7 +99,9 @@ def add_table(scene: Any, name: str, rows: Sequence[Mapping[str, object]]) -> No
         column = vtk.vtkDoubleArray() if is_numeric else vtk.vtkStringArray()
         column.SetName(title)
         for cell in cells:
-            column.InsertNextValue((np.nan if cell is None else cell) if is_numeric else "" if cell is None else str(cell))
+            column.InsertNextValue(
+                (np.nan if cell is None else cell) if is_numeric else "" if cell is None else str(cell)
+            )
         node.AddColumn(column)
     node.SetUseColumnTitleAsColumnHeader(True)
     node.SetLocked(True)

@@ -162,7 +162,11 @@ class Panel(ScriptedLoadableModuleWidget, slicer.util.VTKObservationMixin):
     def show_missing(self) -> None:
         lines = [_("Missing Python packages: {names}.").format(names=", ".join(self._missing))] if self._missing else []
         if self.torch_fault:
-            lines.append(_("PyTorch is missing or does not work ({fault}). Scans can be measured, but not corrected.").format(fault=self.torch_fault))
+            lines.append(
+                _("PyTorch is missing or does not work ({fault}). Scans can be measured, but not corrected.").format(
+                    fault=self.torch_fault
+                )
+            )
         self.ui.installLabel.text = "\n".join(lines)
         self.ui.installBox.visible = bool(lines)
 

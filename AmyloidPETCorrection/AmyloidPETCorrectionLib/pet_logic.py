@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import slicer
 
 from amyloidpet.errors import InputError, RunError
 from amyloidpet.options import Options
@@ -41,13 +40,23 @@ class PetLogic(Logic):
         """Write the files of `amyloidpet run`."""
         self.start_export(result, folder, dicom=dicom).result()
 
-    def start_process(self, volume: Node, options: Options, *, correct: bool = True, nudged: PetResult | None = None) -> Job[PetResult]:
+    def start_process(
+        self, volume: Node, options: Options, *, correct: bool = True, nudged: PetResult | None = None
+    ) -> Job[PetResult]:
         """With `nudged`, the alignment starts from where that result's outlines now lie."""
         arrays = scan_arrays(volume, "scan")
         start = None
         if nudged:
-            start = (np.linalg.inv(arrays["scan.to_world"]) @ to_world(nudged.regions) @ nudged.findings.mni_to_scan).tolist()
-        content = {"options": asdict(options), "correct": correct, "name": volume.GetName(), "source": source_of(volume), "start": start}
+            start = (
+                np.linalg.inv(arrays["scan.to_world"]) @ to_world(nudged.regions) @ nudged.findings.mni_to_scan
+            ).tolist()
+        content = {
+            "options": asdict(options),
+            "correct": correct,
+            "name": volume.GetName(),
+            "source": source_of(volume),
+            "start": start,
+        }
 
         def finish(reply: Message) -> PetResult:
             if not is_in_scene(volume):
@@ -58,7 +67,12 @@ class PetLogic(Logic):
         return self.start("process_scan", content, arrays, finish)
 
     def start_load(self, path: str | Path, *, series: str | None = None) -> Job[Node]:
-        return self.start("open_scan", {"path": str(Path(path).absolute()), "series": series}, {}, lambda reply: add_scan(self.scene, reply))
+        return self.start(
+            "open_scan",
+            {"path": str(Path(path).absolute()), "series": series},
+            {},
+            lambda reply: add_scan(self.scene, reply),
+        )
 
     def start_sample(self) -> Job[Node]:
         return self.start("make_sample", {}, {}, lambda reply: add_scan(self.scene, reply))
@@ -95,13 +109,21 @@ class PetLogic(Logic):
         overwrite: bool = False,
     ) -> Job[dict[str, Any]]:
         """Fit and save a label from (short, full) volumes, or (dynamic scan, None)."""
-        arrays, sources = {}, []
+        arrays: dict[str, Any] = {}
+        sources = []
         for number, pair in enumerate(pairs, 1):
             given = {kind: node for kind, node in zip(("short", "full"), pair, strict=True) if node}
             for kind, node in given.items():
                 arrays |= scan_arrays(node, f"{kind} {number}")
             sources.append({kind: source_of(node) for kind, node in given.items()})
-        content = {"pairs": sources, "path": str(Path(path).absolute()), "smooth_mm": smooth_mm, "model": model, "device": device, "overwrite": overwrite}
+        content = {
+            "pairs": sources,
+            "path": str(Path(path).absolute()),
+            "smooth_mm": smooth_mm,
+            "model": model,
+            "device": device,
+            "overwrite": overwrite,
+        }
         return self.start("calibrate", content, arrays, lambda reply: reply.content)
 
     def nudge_transform(self, result: PetResult) -> Node:

@@ -18,7 +18,6 @@ from AmyloidPETCorrectionLib.inputs import source_of
 from AmyloidPETCorrectionLib.panel import INPUT, Panel
 from AmyloidPETCorrectionLib.pet_result import COLOURS, PetResult
 from AmyloidPETCorrectionLib.settings import connect
-from AmyloidPETCorrectionLib.worker import Job
 
 _CONTROLS = {
     INPUT: "currentNodeID",
@@ -62,7 +61,9 @@ class PetPanel(Panel):
         self.calibrate = CalibrateSection(self)
         self.on_click(
             openFileButton=lambda: self.open(qt.QFileDialog.getOpenFileName(self.parent, _("Open a PET scan"))),
-            openDicomButton=lambda: self.open(qt.QFileDialog.getExistingDirectory(self.parent, _("Open a DICOM folder"))),
+            openDicomButton=lambda: self.open(
+                qt.QFileDialog.getExistingDirectory(self.parent, _("Open a DICOM folder"))
+            ),
             sampleButton=self.open_sample,
             nudgeButton=self._nudge,
             measureAgainButton=lambda: self.apply(nudged=self.result),
@@ -97,7 +98,10 @@ class PetPanel(Panel):
 
     def apply(self, nudged: PetResult | None = None) -> None:
         correct = self.ui.correctCheck.checked
-        self.run(lambda: self.logic.start_process(self.selected(INPUT), self.options(), correct=correct, nudged=nudged), self._show)
+        self.run(
+            lambda: self.logic.start_process(self.selected(INPUT), self.options(), correct=correct, nudged=nudged),
+            self._show,
+        )
 
     def job_failed(self, error: Exception) -> None:
         if isinstance(error, SeveralSeriesError):
@@ -118,7 +122,9 @@ class PetPanel(Panel):
             self.ui.framesEdit.text = ""
             self._fill_in_from_metadata()
             if (volume := self.selected(INPUT)) and "metadata" not in source_of(volume) and self.is_idle:
-                self.run(lambda: self.logic.start_describe(volume), lambda _: self._described(volume), in_background=True)
+                self.run(
+                    lambda: self.logic.start_describe(volume), lambda _: self._described(volume), in_background=True
+                )
         elif name == "coloursBox" and (result := self.result):
             result.set_colours(self.ui.coloursBox.currentData)
         elif name in ("overlayCheck", "outlinesCheck"):
@@ -136,7 +142,9 @@ class PetPanel(Panel):
         volume = self.selected(INPUT)
         count = source_of(volume).get("frames", 0) if volume else 0
         ui.framesEdit.enabled = count != 1
-        ui.framesEdit.placeholderText = _("the tracer's window, of {count} frames").format(count=count) if count > 1 else ""
+        ui.framesEdit.placeholderText = (
+            _("the tracer's window, of {count} frames").format(count=count) if count > 1 else ""
+        )
         self.calibrate.update()
 
     def show_numbers(self) -> None:
@@ -144,7 +152,9 @@ class PetPanel(Panel):
         self.removeObservers(self._share_window)
         if result is None:
             ui.sourceLabel.text = ui.summaryLabel.text = ui.qualityLabel.text = ""
-            trained = _(" The shipped model was trained on {data}.").format(data=self._trained_on) if self._trained_on else ""
+            trained = (
+                _(" The shipped model was trained on {data}.").format(data=self._trained_on) if self._trained_on else ""
+            )
             ui.noticeLabel.text = _("Research use only.") + trained
             self.fill_table([], {})
             return
@@ -158,7 +168,10 @@ class PetPanel(Panel):
         ui.noticeLabel.text = findings.notice
         titles, cells = side_by_side(findings)
         words = {"left": _("Left"), "right": _("Right"), "original": _("before"), "corrected": _("after")}
-        self.fill_table(["\n".join(words[word] for word in title.split()) for title in titles], {name: list(map(figure, row)) for name, row in cells.items()})
+        self.fill_table(
+            ["\n".join(words[word] for word in title.split()) for title in titles],
+            {name: list(map(figure, row)) for name, row in cells.items()},
+        )
         if result.original and result.corrected:
             for volume in (result.original, result.corrected):
                 self.addObserver(volume.GetDisplayNode(), vtk.vtkCommand.ModifiedEvent, self._share_window)

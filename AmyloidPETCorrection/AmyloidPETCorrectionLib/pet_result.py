@@ -21,7 +21,7 @@ COLOURS = {
     "rainbow": nodes.RAINBOW,
 }
 PONS_SHARE_OF_RAINBOW = 0.9
-OVERLAY_SUVR = (0.5, 2.5)
+OVERLAY_SUVR = (0.0, 2.5)
 _CORTEX, _OTHER, _REFERENCE = (1.0, 0.45, 0.1), (0.95, 0.8, 0.1), (0.2, 0.6, 1.0)
 _BRAIN_CENTRE_MNI = (0, -18, 12, 1)
 
@@ -73,7 +73,9 @@ class PetResult(ResultNodes):
 def add_pet_result(scene: Any, source: Node, reply: Message) -> PetResult:
     findings = Findings.from_json(reply.content["findings"])
     name, affine, labels = findings.provenance.source, reply.arrays["original.affine"], reply.arrays["regions"][0]
-    images = {role: reply.arrays[role][0] for role in ("original", "corrected") if role in reply.arrays}
+    images: dict[str, NDArray[Any]] = {
+        role: reply.arrays[role][0] for role in ("original", "corrected") if role in reply.arrays
+    }
     final = images.get("corrected", images["original"])
     made = {role: nodes.add_volume(scene, f"{name} {role}", image, affine) for role, image in images.items()}
     brightest = _brightest(final[labels > 0] if findings.qc.passed else final[::2, ::2, ::2])
@@ -87,13 +89,21 @@ def add_pet_result(scene: Any, source: Node, reply: Message) -> PetResult:
         made["overlay"] = nodes.add_volume(scene, f"{name} SUVR", suvr, affine)
         nodes.as_overlay(made["overlay"], *OVERLAY_SUVR, "SUVR")
     for role, node in made.items():
-        metadata = {"tracer": findings.provenance.tracer, "already_corrected": role != "original" and "corrected" in images}
+        metadata = {
+            "tracer": findings.provenance.tracer,
+            "already_corrected": role != "original" and "corrected" in images,
+        }
         known = reply.content["source"]["metadata"] | metadata | _timing_of(findings)
         known["already_corrected"] |= reply.content["source"]["metadata"]["already_corrected"]
-        remember_source(node, {"origin": [], "is_dicom": False, "metadata": known, "tracer": known["tracer"], "frames": 1})
+        remember_source(
+            node, {"origin": [], "is_dicom": False, "metadata": known, "tracer": known["tracer"], "frames": 1}
+        )
 
     segments = {
-        region.number: (title, _CORTEX if region.in_composite else _REFERENCE if title == findings.provenance.reference else _OTHER)
+        region.number: (
+            title,
+            _CORTEX if region.in_composite else _REFERENCE if title == findings.provenance.reference else _OTHER,
+        )
         for title, region in findings.regions.items()
     }
     made["regions"] = nodes.add_outlines(scene, f"{name} regions", labels, affine, segments)

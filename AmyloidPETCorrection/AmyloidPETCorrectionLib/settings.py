@@ -19,7 +19,9 @@ _SIGNALS = {
 class Settings:
     """`controls` gives each control's name in the .ui file, and the property that holds its value."""
 
-    def __init__(self, ui: Any, controls: Mapping[str, str], parameter_node: Callable[[], Node], changed: Callable[[str], None]) -> None:
+    def __init__(
+        self, ui: Any, controls: Mapping[str, str], parameter_node: Callable[[], Node], changed: Callable[[str], None]
+    ) -> None:
         self._ui, self._controls, self._node, self._changed = ui, controls, parameter_node, changed
         self._defaults = {name: self._value(name) for name in controls}
         self.is_paused = False

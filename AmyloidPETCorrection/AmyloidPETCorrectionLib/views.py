@@ -14,7 +14,8 @@ VIEWS = ("AmyloidBefore", "AmyloidAfter", "AmyloidDifference")
 _VIEW_GROUP = 23
 _FIELD_MM = 250
 _VIEW = (
-    '<item><view class="vtkMRMLSliceNode" singletontag="{}"><property name="orientation" action="default">Axial</property>'
+    '<item><view class="vtkMRMLSliceNode" singletontag="{}">'
+    '<property name="orientation" action="default">Axial</property>'
     '<property name="viewlabel" action="default">{}</property><property name="viewcolor" action="default">{}</property>'
     f'<property name="viewgroup" action="default">{_VIEW_GROUP}</property></view></item>'
 )
@@ -67,11 +68,13 @@ class Views:
 
     def decorate(self, overlays: Sequence[Node], outlines: Node) -> None:
         """One overlay a view, and the outlines in all three. Those of every other result are hidden."""
-        for composite, overlay in zip(self._nodes("vtkMRMLSliceCompositeNode"), [*overlays, None, None, None], strict=False):
+        for composite, overlay in zip(
+            self._nodes("vtkMRMLSliceCompositeNode"), [*overlays, None, None, None], strict=False
+        ):
             # A view shows or hides a legend only for a change that is flagged so.
             composite.SetInteractionFlags(composite.ForegroundVolumeFlag)
             composite.SetForegroundVolumeID(overlay.GetID() if overlay else None)
-            composite.SetForegroundOpacity(0.6)
+            composite.SetForegroundOpacity(0.7)
             composite.Modified()
             composite.SetInteractionFlags(0)
         for table in nodes_of(self._scene, "vtkMRMLTableNode"):

@@ -132,7 +132,7 @@ class Worker:
                 self.process.stdin.write(json.dumps(str(job.folder)).encode() + b"\n")
 
     def _end_process(self) -> None:
-        """PythonSlicer is a launcher. If its child outlives it, that ends on finding its job gone and its input closed."""
+        """PythonSlicer is a launcher. A child that outlives it ends on finding its job gone and its input closed."""
         if self.process:
             self.process.kill()
             self.process.communicate()

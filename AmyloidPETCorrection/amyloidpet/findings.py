@@ -95,7 +95,11 @@ class Findings:
     @property
     def centiloid_note(self) -> str:
         calibration = self.provenance.centiloid_calibration
-        return f"Centiloid uses a Level-1 calibration on {calibration['subjects']} scans." if calibration else CENTILOID_NOTE
+        return (
+            f"Centiloid uses a Level-1 calibration on {calibration['subjects']} scans."
+            if calibration
+            else CENTILOID_NOTE
+        )
 
     def to_json(self) -> dict[str, Any]:
         notes = {"notice": self.notice} | ({"centiloid_note": self.centiloid_note} if self.original else {})

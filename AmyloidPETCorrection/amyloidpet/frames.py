@@ -19,6 +19,7 @@ LONGEST_UNTIMED_MINUTES = 30
 MOST_UNTIMED_FRAMES = 6  # 30 minutes of the usual 5-minute frames
 WINDOW_SLACK_MINUTES = 5  # scans seldom start on the minute
 MOVED_MM = 1.0  # less is left alone: resampling would cost more sharpness than it wins
+MOST_MOVEMENT_MM = 30.0
 _LONGEST_LEAD_S = 300
 _COUNT_UNITS = ("cnts", "counts", "propcnts")
 
@@ -43,7 +44,9 @@ def parse_numbers(text: str, count: int, what: str = "frames") -> tuple[int, ...
     for part in text.split(","):
         match = re.fullmatch(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?", part)
         if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= count:
-            raise InputError(f"{what} '{text}' do not fit the {count} that there are; count from 1, as in 1 or 1-{count}")
+            raise InputError(
+                f"{what} '{text}' do not fit the {count} that there are; count from 1, as in 1 or 1-{count}"
+            )
         indices.update(range(int(match[1]) - 1, int(match[2] or match[1])))
     return tuple(sorted(indices))
 
@@ -120,6 +123,10 @@ def aligned_frames(scan: Scan, indices: tuple[int, ...], tracer: Tracer | None) 
     for index in indices:
         frame, distance_mm = scan.frames[index], 0.0
         if index != indices[0] and (movement := tracker.measure(scan.frame(index))).distance_mm > MOVED_MM:
+            if movement.distance_mm > MOST_MOVEMENT_MM:
+                raise InputError(
+                    f"frame {index + 1} cannot be aligned with frame {indices[0] + 1}; choose with --frames"
+                )
             to_source = np.linalg.inv(scan.affine) @ movement.matrix @ scan.affine
             seen = ndimage.affine_transform(np.isfinite(frame), to_source, order=0, mode="grid-constant")
             moved = ndimage.affine_transform(scan.frame(index).filled().data, to_source, order=1, mode="nearest")

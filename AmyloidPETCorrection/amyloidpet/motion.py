@@ -35,7 +35,11 @@ class MotionTracker:
         self._centre = points.mean(axis=0)
         self._values = smooth.sample(self._points, outside=0)
         gradient = np.stack(
-            [smooth.sample(self._points + s, outside=0) - smooth.sample(self._points - s, outside=0) for s in np.eye(3)], 1
+            [
+                smooth.sample(self._points + s, outside=0) - smooth.sample(self._points - s, outside=0)
+                for s in np.eye(3)
+            ],
+            1,
         )
         self._jacobian = np.column_stack([gradient, np.cross(self._points - self._centre, gradient)]) / 2
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from amyloidpet.correction.labels import choose_label, presmoothed
 from amyloidpet.errors import InputError
+from amyloidpet.findings import Findings, ModelUse, Provenance, QualityControl
 from amyloidpet.frames import choose_frames, combine_frames
 from amyloidpet.io.atomic import sha256_of
 from amyloidpet.io.read import read_scan
@@ -18,7 +19,6 @@ from amyloidpet.options import REFERENCES, Options
 from amyloidpet.progress import Progress, portion, silent
 from amyloidpet.quantification.level1 import read_centiloid_calibration
 from amyloidpet.quantification.quantify import CentiloidScale, Quantifier
-from amyloidpet.findings import Findings, ModelUse, Provenance, QualityControl
 from amyloidpet.result import Result
 from amyloidpet.scan import Scan
 from amyloidpet.tracers import choose_tracer
@@ -70,7 +70,9 @@ def process(
         )
         corrected = correction.volume
         warnings += correction.warnings
-        model_use = ModelUse(model.sha256, model.trained_on, list(label.label), label.name, label.smooth_mm, correction.device)
+        model_use = ModelUse(
+            model.sha256, model.trained_on, list(label.label), label.name, label.smooth_mm, correction.device
+        )
     provenance = Provenance(
         software=f"amyloidpet {VERSION}",
         source=name or ("an image in memory" if isinstance(source, Scan) else Path(source).absolute().name),
@@ -86,7 +88,13 @@ def process(
         centiloid_calibration=asdict(line) if line else None,
     )
     if not quantify:
-        return Result(Findings(provenance, QualityControl(True, [], warnings, None, moved_mm)), original, corrected, None, scan.files)
+        return Result(
+            Findings(provenance, QualityControl(True, [], warnings, None, moved_mm)),
+            original,
+            corrected,
+            None,
+            scan.files,
+        )
 
     quantifier = Quantifier(original, options.reference, start=start, progress=portion(progress, halfway, 1))
     scale = CentiloidScale(tracer, choice.unfit_for_centiloid, line)
@@ -97,7 +105,11 @@ def process(
         if abs(shift) > MOST_SUVR_SHIFT:
             warnings.append(f"The correction moved the composite SUVR by {shift:+.1%}; rely on the original's figures.")
     qc = QualityControl(
-        not quantifier.failures, quantifier.failures, warnings + quantifier.warnings, quantifier.fit.brain_correlation, moved_mm
+        not quantifier.failures,
+        quantifier.failures,
+        warnings + quantifier.warnings,
+        quantifier.fit.brain_correlation,
+        moved_mm,
     )
     findings = Findings(provenance, qc, before, after, quantifier.regions, quantifier.fit.alignment.matrix.tolist())
     progress(1, "Measuring")

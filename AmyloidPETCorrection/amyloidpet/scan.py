@@ -61,7 +61,9 @@ class Scan:
 
     def only_frame(self) -> Volume:
         if len(self.frames) > 1:
-            raise InputError(f"an image that should be one 3-D map holds {len(self.frames)}; give each map in a file of its own")
+            raise InputError(
+                f"an image that should be one 3-D map holds {len(self.frames)}; give each map in a file of its own"
+            )
         return self.frame(0)
 
 

@@ -24,7 +24,9 @@ TRACERS = {
         Tracer("FPN", "florapronol", r"fpn|florapronol|alzavue|fc ?119s?", (60, 80), 30, None),
         Tracer("FBP", "florbetapir", r"fbp|florbetapir|amyvid|av ?45", (50, 70), 30, (175.0, -182.0)),
         Tracer("PiB", "Pittsburgh compound B", r"pib|pittsburgh", (50, 70), 40, (100 / 1.067, -100.9 / 1.067)),
-        Tracer("NAV4694", "flutafuranol", r"nav|(nav|azd) ?4694|flutafuranol", (50, 70), 40, (100 / 1.174, -102.8 / 1.174)),
+        Tracer(
+            "NAV4694", "flutafuranol", r"nav|(nav|azd) ?4694|flutafuranol", (50, 70), 40, (100 / 1.174, -102.8 / 1.174)
+        ),
     )
 }
 _NOT_AMYLOID = (

@@ -94,7 +94,9 @@ class Volume:
 
 def check_affine(affine: Array) -> None:
     if affine.shape != (4, 4) or not np.isfinite(affine).all() or abs(np.linalg.det(affine[:3, :3])) < 1e-12:
-        raise InputError("the image's voxel-to-patient matrix is missing or singular; export it again with its geometry")
+        raise InputError(
+            "the image's voxel-to-patient matrix is missing or singular; export it again with its geometry"
+        )
 
 
 def spacing_of(affine: Array) -> Array:

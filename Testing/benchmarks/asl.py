@@ -4,7 +4,6 @@ import tracemalloc
 
 import lightgbm
 import numpy as np
-from benchmarks.tools import anatomies, seconds, table
 from sklearn.linear_model import RidgeCV
 
 from amyloidpet.perfusion.kinetics import PARTITION_ML_PER_G, Protocol
@@ -12,6 +11,7 @@ from amyloidpet.perfusion.partial_volume import correct_by_regression, correct_v
 from amyloidpet.ranking.ranker import fit_ranker
 from amyloidpet.ranking.validation import Patients, cross_validate
 from amyloidpet_training.simulation.asl import LESION_FLOW_SHARE, AslHead, cohort_rows
+from benchmarks.tools import anatomies, seconds, table
 
 METHODS = {
     "no correction": lambda repeats, grey, white: (repeats.mean(axis=0),),
@@ -39,9 +39,15 @@ def correction():
 
     subject = heads[0].subject(rng, atrophy=0.7, lesions=8)
     box = np.s_[..., :64, 6:70, 4:28]
-    arrays = [np.ascontiguousarray(a[box]) for a in (subject.repeats, subject.tissue.grey.data, subject.tissue.white.data)]
+    arrays = [
+        np.ascontiguousarray(a[box]) for a in (subject.repeats, subject.tissue.grey.data, subject.tissue.white.data)
+    ]
     times = {name: seconds(lambda m=METHODS[name]: m(*arrays), 200) for name in list(METHODS)[1:]}
-    table(f"Time for {arrays[0].shape}", ("method", "ms", "against voxel-wise"), [(n, 1e3 * t, t / times["voxel-wise"]) for n, t in times.items()])
+    table(
+        f"Time for {arrays[0].shape}",
+        ("method", "ms", "against voxel-wise"),
+        [(n, 1e3 * t, t / times["voxel-wise"]) for n, t in times.items()],
+    )
 
 
 def kinetic_model():
@@ -60,12 +66,25 @@ def kinetic_model():
 def patients_from(rows):
     names = [name for name in rows[0] if name.startswith("cbf_")]
     grades = np.unique([row["cdr"] for row in rows], return_inverse=True)[1]
-    return Patients(np.array([[row[n] for n in names] for row in rows]), grades, [row["subject"] for row in rows], names, list("0123"))
+    return Patients(
+        np.array([[row[n] for n in names] for row in rows]),
+        grades,
+        [row["subject"] for row in rows],
+        names,
+        list("0123"),
+    )
 
 
 def ranking():
     def lambdamart(features, grades):
-        model = lightgbm.LGBMRanker(n_estimators=200, learning_rate=0.05, num_leaves=7, lambdarank_truncation_level=len(grades), verbose=-1, n_jobs=1)
+        model = lightgbm.LGBMRanker(
+            n_estimators=200,
+            learning_rate=0.05,
+            num_leaves=7,
+            lambdarank_truncation_level=len(grades),
+            verbose=-1,
+            n_jobs=1,
+        )
         return model.fit(features, grades, group=[len(grades)]).booster_.predict
 
     def ridge(features, grades):
@@ -80,9 +99,16 @@ def ranking():
 
     rows = []
     for copies in (1, 10):
-        features = np.tile(patients.features, (copies, 1)) + np.random.default_rng(0).normal(0, 1, (360 * copies, len(patients.feature_names)))
+        features = np.tile(patients.features, (copies, 1)) + np.random.default_rng(0).normal(
+            0, 1, (360 * copies, len(patients.feature_names))
+        )
         tracemalloc.start()
-        time = seconds(lambda f=features, c=copies: fit_ranker(f, np.tile(patients.grades, c), patients.feature_names, patients.grade_names), 1)
+        time = seconds(
+            lambda f=features, c=copies: fit_ranker(
+                f, np.tile(patients.grades, c), patients.feature_names, patients.grade_names
+            ),
+            1,
+        )
         rows.append((len(features), time, tracemalloc.get_traced_memory()[1] / 1e6))
         tracemalloc.stop()
     table("One fit", ("patients", "s", "MB allocated"), rows)

@@ -35,4 +35,6 @@ def seconds(work, repeats=3, *, warm=True):
 def table(title, columns, rows):
     print(f"\n{title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
     for row in rows:
-        print(f"| {' | '.join(str(cell) if isinstance(cell, str | int) else f'{cell:.4g}' for cell in row)} |", flush=True)
+        print(
+            f"| {' | '.join(str(cell) if isinstance(cell, str | int) else f'{cell:.4g}' for cell in row)} |", flush=True
+        )

@@ -13,8 +13,16 @@ from amyloidpet_training.evaluation.metrics import nrmse
 def timed(minutes, first_minute, frames=None, affine=None):
     durations = 60.0 * np.array(minutes)
     injection = None if first_minute is None else -60.0 * first_minute
-    metadata = Metadata(frame_starts_s=tuple(np.cumsum(durations) - durations), frame_durations_s=tuple(durations), injection_s=injection)
-    return Scan(np.ones((len(minutes), 2, 2, 2)) if frames is None else np.stack(frames), np.eye(4) if affine is None else affine, metadata)
+    metadata = Metadata(
+        frame_starts_s=tuple(np.cumsum(durations) - durations),
+        frame_durations_s=tuple(durations),
+        injection_s=injection,
+    )
+    return Scan(
+        np.ones((len(minutes), 2, 2, 2)) if frames is None else np.stack(frames),
+        np.eye(4) if affine is None else affine,
+        metadata,
+    )
 
 
 @pytest.mark.parametrize(
@@ -36,14 +44,18 @@ def test_choice(minutes, first, asked, numbers, is_fit):
     assert (choice.numbers, not choice.unfit_for_centiloid) == (numbers, is_fit)
 
 
-@pytest.mark.parametrize("asked", [{}, {"minutes": 10}, {"frames": "0"}, {"frames": "9"}, {"frames": "3-2"}, {"frames": "1", "minutes": 2}])
+@pytest.mark.parametrize(
+    "asked", [{}, {"minutes": 10}, {"frames": "0"}, {"frames": "9"}, {"frames": "3-2"}, {"frames": "1", "minutes": 2}]
+)
 def test_impossible_choices(asked):
     with pytest.raises(InputError, match="frames"):
         choose_frames(timed([10] * 8, None), TRACERS["FBP"], **asked)
 
 
 def test_early_frames_never_reach_centiloid(subject):
-    found = amyloidpet.quantify(timed([5], 2, [subject.short.data], subject.short.affine), tracer="FBB").findings.original
+    found = amyloidpet.quantify(
+        timed([5], 2, [subject.short.data], subject.short.affine), tracer="FBB"
+    ).findings.original
     assert found.centiloid is None
     assert "2 to 7 min" in found.centiloid_withheld
 

@@ -91,6 +91,11 @@ def start():
     scene = Scene()
     slicer.mrmlScene, slicer.app, slicer.modules = scene.mrml, App(), types.SimpleNamespace()
     add_module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)  # with no translator loaded
-    classes = (ScriptedLoadableModule, ScriptedLoadableModuleWidget, ScriptedLoadableModuleLogic, ScriptedLoadableModuleTest)
+    classes = (
+        ScriptedLoadableModule,
+        ScriptedLoadableModuleWidget,
+        ScriptedLoadableModuleLogic,
+        ScriptedLoadableModuleTest,
+    )
     add_module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in classes})
     return scene

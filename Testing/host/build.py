@@ -56,7 +56,14 @@ def build():
         with tarfile.open(tarball) as archive:
             archive.extractall(folder / "source", filter="data")
         (source,) = (folder / "source").iterdir()
-        configure = ["-S", RECIPE, "-B", folder / "build", f"-DPYTHONQT={source}", f"-DPython3_EXECUTABLE={sys.executable}"]
+        configure = [
+            "-S",
+            RECIPE,
+            "-B",
+            folder / "build",
+            f"-DPYTHONQT={source}",
+            f"-DPython3_EXECUTABLE={sys.executable}",
+        ]
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
         for arguments in (configure, ["--build", folder / "build", "--parallel", jobs]):
             subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)

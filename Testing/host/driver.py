@@ -36,7 +36,9 @@ class Driver:
         table = self.ui.resultsTable
         point = qt.QPointF(table.visualItemRect(table.item(row, column)).center())
         for kind in (qt.QEvent.MouseButtonPress, qt.QEvent.MouseButtonRelease):
-            qt.QApplication.sendEvent(table.viewport(), qt.QMouseEvent(kind, point, qt.Qt.LeftButton, qt.Qt.LeftButton, qt.Qt.NoModifier))
+            qt.QApplication.sendEvent(
+                table.viewport(), qt.QMouseEvent(kind, point, qt.Qt.LeftButton, qt.Qt.LeftButton, qt.Qt.NoModifier)
+            )
 
     def choose(self, name, key):
         box = getattr(self.ui, name)

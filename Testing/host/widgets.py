@@ -71,7 +71,11 @@ class Loader(QUiLoader):
     """A ctkCollapsibleButton, of which the shell uses nothing, becomes a group box."""
 
     def createWidget(self, class_name, parent=None, name=""):
-        stand_ins = {"qMRMLNodeComboBox": qMRMLNodeComboBox, "ctkPathLineEdit": ctkPathLineEdit, "ctkCollapsibleButton": qt.QGroupBox}
+        stand_ins = {
+            "qMRMLNodeComboBox": qMRMLNodeComboBox,
+            "ctkPathLineEdit": ctkPathLineEdit,
+            "ctkCollapsibleButton": qt.QGroupBox,
+        }
         if class_name not in stand_ins:
             return QUiLoader.createWidget(self, class_name, parent, name)
         widget = stand_ins[class_name](parent)

@@ -2,6 +2,7 @@ import os
 import sys
 
 import pytest
+
 from host.build import library_path
 
 

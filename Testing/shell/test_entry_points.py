@@ -12,12 +12,12 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import slicer
-from support.asl import write_study
-from support.heads import write_frames
 
 from amyloidpet import InputError
 from AmyloidPETCorrectionLib import dependencies
 from AmyloidPETCorrectionLib.child import MODULE_FOLDER, RESOURCES
+from support.asl import write_study
+from support.heads import write_frames
 
 TESTING = Path(__file__).parents[1]
 
@@ -26,7 +26,13 @@ def in_new_host(code, *arguments, start=True):
     """Like `Slicer --python-script`, it does not end by itself."""
     prelude = "from host import application; application.start(); " * start
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (TESTING, MODULE_FOLDER)))}
-    return subprocess.run([sys.executable, "-c", prelude + code, *map(str, arguments)], env=environment, capture_output=True, text=True, timeout=200)
+    return subprocess.run(
+        [sys.executable, "-c", prelude + code, *map(str, arguments)],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
 
 
 def test_logic_needs_only_mrml(scan_file, result):
@@ -44,7 +50,9 @@ def test_console_on_a_volume_that_slicer_loaded(scene, scan_file, result):
 
     logic, volume = AmyloidPETCorrectionLogic(), scene.load_volume(scan_file)
     voxels = slicer.util.arrayFromVolume(volume).copy()
-    assert logic.process(volume).findings.corrected.centiloid == pytest.approx(result.findings.corrected.centiloid, abs=0.01)
+    assert logic.process(volume).findings.corrected.centiloid == pytest.approx(
+        result.findings.corrected.centiloid, abs=0.01
+    )
     np.testing.assert_array_equal(slicer.util.arrayFromVolume(volume), voxels)
     with pytest.raises(InputError, match="contradicts"):
         logic.process(volume, tracer="FBP")
@@ -56,11 +64,12 @@ def test_console_on_a_volume_that_slicer_loaded(scene, scan_file, result):
 
 
 def test_a_sequence_from_the_dicom_browser_gets_its_timing_and_is_checked(scene, subject, tmp_path):
+    from AmyloidPETCorrection import AmyloidPETCorrectionLogic
     from support import dicom
 
-    from AmyloidPETCorrection import AmyloidPETCorrectionLogic
-
-    folder = dicom.save(dicom.classic([subject.full.data, subject.short.data], subject.short.affine, uptake_minutes=85), tmp_path)
+    folder = dicom.save(
+        dicom.classic([subject.full.data, subject.short.data], subject.short.affine, uptake_minutes=85), tmp_path
+    )
     logic = AmyloidPETCorrectionLogic()
     for is_faithful in (True, False):
         logic.load(folder)
@@ -80,10 +89,15 @@ def test_headless_exits_with_the_command_lines_status(application, scan_file, su
     flipped = write_frames(tmp_path / "a.nii", [subject.short.data[:, :, ::-1]], subject.short.affine)
     arguments = ["run", (scan_file, flipped, tmp_path / "none")[status], "--tracer", "FBB", "-o", tmp_path / "out"]
     script = RESOURCES / "Scripts/amyloidpet_headless.py"
-    done = in_new_host(f"import runpy, time; runpy.run_path({str(script)!r}, run_name='__main__'); time.sleep(999)", *arguments)
+    done = in_new_host(
+        f"import runpy, time; runpy.run_path({str(script)!r}, run_name='__main__'); time.sleep(999)", *arguments
+    )
     assert done.returncode == status
     if status == 0:
-        assert json.loads((tmp_path / "out/result.json").read_text())["corrected"]["centiloid"] == result.findings.corrected.centiloid
+        assert (
+            json.loads((tmp_path / "out/result.json").read_text())["corrected"]["centiloid"]
+            == result.findings.corrected.centiloid
+        )
     else:
         assert "amyloidpet: " in done.stdout
 
@@ -91,7 +105,8 @@ def test_headless_exits_with_the_command_lines_status(application, scan_file, su
 def test_opening_the_modules_imports_nothing_that_may_be_missing(application):
     code = (
         "import sys; from host.driver import Driver; Driver('AmyloidPETCorrection').wait(); Driver('ASLPerfusion');"
-        "print('imported', *{'torch', 'nibabel', 'safetensors', 'click', 'highdicom', 'reportlab'} & set(sys.modules), flush=True)"
+        "print('imported', *{'torch', 'nibabel', 'safetensors', 'click', 'highdicom', 'reportlab'} &"
+        " set(sys.modules), flush=True)"
     )
     assert in_new_host(code).stdout.strip() == "imported"
 
@@ -100,7 +115,9 @@ def test_opening_the_modules_imports_nothing_that_may_be_missing(application):
 def installers(scene, monkeypatch):
     """slicer.packaging (Base/Python/slicer/packaging.py), and the PyTorch extension's PyTorchUtils.py."""
     calls = Mock()
-    packaging = types.SimpleNamespace(pip_ensure=lambda wanted, constraints, requester: calls.pip([r.name for r in wanted], constraints.read_text()))
+    packaging = types.SimpleNamespace(
+        pip_ensure=lambda wanted, constraints, requester: calls.pip([r.name for r in wanted], constraints.read_text())
+    )
     monkeypatch.setitem(sys.modules, "slicer.packaging", packaging)
     monkeypatch.setattr(slicer, "packaging", packaging, raising=False)
     monkeypatch.setitem(sys.modules, "PyTorchUtils", types.SimpleNamespace(PyTorchUtilsLogic=lambda: calls))
@@ -110,7 +127,11 @@ def installers(scene, monkeypatch):
 
 def test_missing_packages_are_named_and_installed_around_slicers_own(open_module, installers, monkeypatch):
     real = dependencies._version
-    monkeypatch.setattr(dependencies, "_version", lambda name: None if name in ("nibabel", "torch") and not installers.installTorch.called else real(name))
+    monkeypatch.setattr(
+        dependencies,
+        "_version",
+        lambda name: None if name in ("nibabel", "torch") and not installers.installTorch.called else real(name),
+    )
     panel = open_module("AmyloidPETCorrection")
     assert "nibabel" in panel.ui.installLabel.text
     assert not panel.ui.sampleButton.enabled
@@ -122,7 +143,9 @@ def test_missing_packages_are_named_and_installed_around_slicers_own(open_module
     assert panel.ui.sampleButton.enabled and not panel.ui.installBox.visible
 
 
-def test_a_broken_torch_is_reported_and_scans_can_still_be_measured(open_module, installers, scan_file, tmp_path, monkeypatch):
+def test_a_broken_torch_is_reported_and_scans_can_still_be_measured(
+    open_module, installers, scan_file, tmp_path, monkeypatch
+):
     from AmyloidPETCorrectionLib.worker import shared_worker
 
     (tmp_path / "torch.py").write_text("raise OSError('cannot load libtorch')")
@@ -152,7 +175,19 @@ def test_module_registers_and_its_self_test_passes(scene, name):
 
 def test_asl_panel_gives_the_command_lines_numbers(open_module, cli, scene, tmp_path):
     series = write_study(tmp_path)
-    assert cli("asl", series, "--grey", tmp_path / "grey.nii.gz", "--white", tmp_path / "white.nii.gz", "-o", tmp_path / "out")[0] == 0
+    assert (
+        cli(
+            "asl",
+            series,
+            "--grey",
+            tmp_path / "grey.nii.gz",
+            "--white",
+            tmp_path / "white.nii.gz",
+            "-o",
+            tmp_path / "out",
+        )[0]
+        == 0
+    )
     cli("rank", "demo", "-o", tmp_path / "ranker")
     expected = json.loads((tmp_path / "out/result.json").read_text())["regions"]["left frontal"]
     panel = open_module("ASLPerfusion")

@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 import slicer
-from support import dicom
-from support.heads import stored_as, with_left_hot_spot, write_frames
 
 import amyloidpet
+from support import dicom
+from support.heads import stored_as, with_left_hot_spot, write_frames
 
 
 def volume_count(scene):
@@ -24,7 +24,9 @@ def has_legend(scene):
 
 
 def is_cleared(panel):
-    return not (panel.ui.summaryLabel.text or panel.ui.sourceLabel.text or panel.ui.resultsTable.rowCount or panel.widget.result)
+    return not (
+        panel.ui.summaryLabel.text or panel.ui.sourceLabel.text or panel.ui.resultsTable.rowCount or panel.widget.result
+    )
 
 
 @pytest.fixture
@@ -39,13 +41,15 @@ def test_one_click_gives_the_command_lines_numbers(applied, result, scene):
     assert ui.tracerBox.currentData == "FBB"
     assert shown.findings.corrected == result.findings.corrected
     np.testing.assert_array_equal(slicer.util.arrayFromVolume(shown.corrected).T, result.corrected.data)
-    assert f"Centiloid {result.findings.corrected.centiloid:.0f} (positive)" in ui.summaryLabel.text
+    assert f"Centiloid {result.findings.corrected.centiloid:.1f} (positive)" in ui.summaryLabel.text
     assert "whole cerebellum" in ui.summaryLabel.text
     assert ui.resultsTable.item(0, 3).text() == f"{result.findings.corrected.regions['right frontal']:.2f}"
     assert "Research use only" in ui.noticeLabel.text and "simulated" in ui.noticeLabel.text
     assert applied.widget.selected("inputSelector").GetName() == "short" == ui.sourceLabel.text.split("\n")[0]
     views = [composite(scene, f"Amyloid{name}") for name in ("Before", "After", "Difference")]
-    assert [view.GetBackgroundVolumeID() for view in views] == [n.GetID() for n in (shown.original, shown.corrected, shown.difference)]
+    assert [view.GetBackgroundVolumeID() for view in views] == [
+        n.GetID() for n in (shown.original, shown.corrected, shown.difference)
+    ]
     assert all(view.GetLinkedControl() for view in views)
     assert shown.regions.GetSegmentation().GetSegmentIdBySegmentName("left precuneus")
 
@@ -109,7 +113,10 @@ def test_changing_or_deleting_the_input_clears_everything(applied, negative, sce
     applied.wait()
     assert is_cleared(applied)
     assert applied.ui.tracerBox.currentData == ""
-    assert (composite(scene, "AmyloidBefore").GetBackgroundVolumeID(), composite(scene, "AmyloidAfter").GetForegroundVolumeID()) == (other.GetID(), None)
+    assert (
+        composite(scene, "AmyloidBefore").GetBackgroundVolumeID(),
+        composite(scene, "AmyloidAfter").GetForegroundVolumeID(),
+    ) == (other.GetID(), None)
     applied.click("applyButton")
     assert "names no tracer" in applied.ui.statusLabel.text
     applied.select(shown.corrected)
@@ -170,7 +177,11 @@ def test_dynamic_dicom_under_a_transform_is_exported_saved_and_reopened(panel, s
     assert is_cleared(panel)
     assert panel.ui.referenceBox.currentData == "whole-cerebellum"
     scene.reopen(tmp_path / "scene.mrb")
-    assert (panel.ui.summaryLabel.text, panel.ui.framesEdit.text, panel.ui.referenceBox.currentData) == (summary, "2", "pons")
+    assert (panel.ui.summaryLabel.text, panel.ui.framesEdit.text, panel.ui.referenceBox.currentData) == (
+        summary,
+        "2",
+        "pons",
+    )
     assert panel.widget.result.findings == findings
 
     panel.click("exportButton", answer=tmp_path / "out")
@@ -186,7 +197,10 @@ def test_dynamic_dicom_under_a_transform_is_exported_saved_and_reopened(panel, s
 
 def test_several_series_are_offered(panel, tmp_path):
     for number in (3, 4):
-        dicom.save(dicom.classic(np.full((1, 4, 4, 3), number), SeriesNumber=number, SeriesDescription=f"PET {number}"), tmp_path)
+        dicom.save(
+            dicom.classic(np.full((1, 4, 4, 3), number), SeriesNumber=number, SeriesDescription=f"PET {number}"),
+            tmp_path,
+        )
     panel.click("openDicomButton", answer=tmp_path)
     (dialog,) = slicer.util.findChildren(panel.frame, className="QInputDialog")
     dialog.setTextValue(next(text for text in dialog.comboBoxItems() if text.endswith("PET 4")))
@@ -197,7 +211,10 @@ def test_several_series_are_offered(panel, tmp_path):
 
 def test_a_failed_alignment_is_nudged_and_measured_again(panel, subject, result, tmp_path):
     turned = np.diag([-1.0, -1, 1, 1])
-    panel.click("openFileButton", answer=write_frames(tmp_path / "a.nii", [subject.short.data], turned @ subject.short.affine, TracerName="FBB"))
+    panel.click(
+        "openFileButton",
+        answer=write_frames(tmp_path / "a.nii", [subject.short.data], turned @ subject.short.affine, TracerName="FBB"),
+    )
     panel.click("applyButton")
     assert "FAILED" in panel.ui.qualityLabel.text
     assert "withheld" in panel.ui.summaryLabel.text
@@ -205,16 +222,23 @@ def test_a_failed_alignment_is_nudged_and_measured_again(panel, subject, result,
     panel.click("nudgeButton")
     slicer.util.updateTransformMatrixFromArray(panel.widget.result.regions.GetParentTransformNode(), turned)
     panel.click("measureAgainButton")
-    assert panel.widget.result.findings.original.composite_suvr == pytest.approx(result.findings.original.composite_suvr, rel=0.01)
+    assert panel.widget.result.findings.original.composite_suvr == pytest.approx(
+        result.findings.original.composite_suvr, rel=0.01
+    )
 
 
 def test_calibrate_from_pairs_in_the_scene(panel, subject, negative, scan_file, scene, tmp_path):
-    short, full = (scene.load_volume(write_frames(tmp_path / f"{n}.nii", [v.data], v.affine)) for n, v in enumerate((subject.short, subject.full)))
+    short, full = (
+        scene.load_volume(write_frames(tmp_path / f"{n}.nii", [v.data], v.affine))
+        for n, v in enumerate((subject.short, subject.full))
+    )
     panel.select(short, "shortSelector")
     panel.select(full, "fullSelector")
     panel.click("addPairButton")
     assert not panel.ui.fitButton.enabled
-    dynamic = panel.logic.load(write_frames(tmp_path / "d.nii", [negative.short.data, negative.noise_free.data], negative.short.affine))
+    dynamic = panel.logic.load(
+        write_frames(tmp_path / "d.nii", [negative.short.data, negative.noise_free.data], negative.short.affine)
+    )
     panel.select(dynamic, "shortSelector")
     panel.choose("fullSelector", "")
     panel.click("addPairButton")

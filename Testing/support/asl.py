@@ -3,8 +3,8 @@
 import numpy as np
 
 from amyloidpet.io.write_image import write_volume
-from amyloidpet_training.simulation.asl import AslHead
 from amyloidpet_training.simulation.anatomy import Tissue
+from amyloidpet_training.simulation.asl import AslHead
 from support.heads import write_frames
 
 SIDECAR = {

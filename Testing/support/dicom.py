@@ -38,7 +38,9 @@ def _file(sop_class, pixels, **tags):
     return dataset
 
 
-def classic(frames, affine=None, *, slopes=None, seconds=300, start=START, uptake_minutes=90, tracer="Florbetaben", **tags):
+def classic(
+    frames, affine=None, *, slopes=None, seconds=300, start=START, uptake_minutes=90, tracer="Florbetaben", **tags
+):
     """`frames` is (frame, i, j, k). With `slopes`, one a slice, it holds stored values; otherwise real ones."""
     frames = np.asarray(frames)
     affine = LPS @ (np.diag([-2.0, -3, 4, 1]) if affine is None else affine)
@@ -79,7 +81,13 @@ def classic(frames, affine=None, *, slopes=None, seconds=300, start=START, uptak
                 "AcquisitionTime": f"{begins:%H%M%S}",
                 "FrameReferenceTime": (number + 0.5) * seconds * 1000,
             }
-            files.append(_file(uid.PositronEmissionTomographyImageStorage, plane if slopes else np.rint(plane / slope), **shared | own | tags))
+            files.append(
+                _file(
+                    uid.PositronEmissionTomographyImageStorage,
+                    plane if slopes else np.rint(plane / slope),
+                    **shared | own | tags,
+                )
+            )
     return files
 
 
@@ -92,7 +100,10 @@ def enhanced(files):
             PlanePositionSequence=[item(ImagePositionPatient=file.ImagePositionPatient)],
             PixelValueTransformationSequence=[item(RescaleSlope=file.RescaleSlope, RescaleIntercept=0)],
             FrameContentSequence=[
-                item(FrameAcquisitionDateTime=file.AcquisitionDate + file.AcquisitionTime, FrameAcquisitionDuration=float(file.ActualFrameDuration))
+                item(
+                    FrameAcquisitionDateTime=file.AcquisitionDate + file.AcquisitionTime,
+                    FrameAcquisitionDuration=float(file.ActualFrameDuration),
+                )
             ],
         )
         for file in files

@@ -17,6 +17,13 @@ def tiny_manifest(tmp_path_factory):
         full = ndimage.gaussian_filter(inside * rng.gamma(0.3, 300, inside.shape), 1.3)
         for kind, image in (("short", rng.poisson(full / 4) * 4), ("full", full)):
             write_volume(grid.with_data(image.astype(np.float32)), folder / f"{number}_{kind}.nii")
-        rows.append({"subject": f"s{number}", "domain": "FMM" if number % 3 == 2 else "Site A", "short": f"{number}_short.nii", "full": f"{number}_full.nii"})
+        rows.append(
+            {
+                "subject": f"s{number}",
+                "domain": "FMM" if number % 3 == 2 else "Site A",
+                "short": f"{number}_short.nii",
+                "full": f"{number}_full.nii",
+            }
+        )
     write_table(folder / "manifest.csv", rows)
     return folder / "manifest.csv"

@@ -34,5 +34,7 @@ def test_a_calibration_is_saved_reported_and_applied_with_its_smoothing(cli, tin
     short = amyloidpet.read_scan(manifest.with_name("0_short.nii")).frame(0)
     calibrated = amyloidpet.correct(short, tracer="FBP", label=tmp_path / "a.json")
     by_hand = amyloidpet.correct(short.smoothed(8), tracer="FBP", label=saved["label"])
-    assert calibrated.corrected.data[4:-4, 4:-4, 5:-5] == pytest.approx(by_hand.corrected.data[4:-4, 4:-4, 5:-5], abs=0.5)
+    assert calibrated.corrected.data[4:-4, 4:-4, 5:-5] == pytest.approx(
+        by_hand.corrected.data[4:-4, 4:-4, 5:-5], abs=0.5
+    )
     assert calibrated.findings.provenance.model.smooth_mm == 8

@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
-from support.heads import rows_of
 
 import amyloidpet
 from amyloidpet.io.tables import write_table
@@ -12,6 +11,7 @@ from amyloidpet.volume import Volume
 from amyloidpet_training.evaluation.metrics import nrmse, ssim
 from amyloidpet_training.evaluation.reading_study import score_readers
 from amyloidpet_training.evaluation.statistics import agreement, kappa, mean_with_interval
+from support.heads import rows_of
 
 
 def test_metrics_on_cases_worked_by_hand():
@@ -33,7 +33,10 @@ def test_statistics():
 
 
 def test_evaluate_and_a_blinded_export(cli, subject, negative, tmp_path):
-    between = [getattr(subject, kind).with_data((getattr(subject, kind).data + getattr(negative, kind).data) / 2) for kind in ("short", "full")]
+    between = [
+        getattr(subject, kind).with_data((getattr(subject, kind).data + getattr(negative, kind).data) / 2)
+        for kind in ("short", "full")
+    ]
     rows = []
     for number, pair in enumerate([(subject.short, subject.full), (negative.short, negative.full), between]):
         rows.append({"subject": f"s{number}", "domain": "FBB", "short": f"{number}s.nii", "full": f"{number}f.nii"})
@@ -55,13 +58,33 @@ def test_evaluate_and_a_blinded_export(cli, subject, negative, tmp_path):
 
 def test_reader_figures(tmp_path):
     truth, on_corrected, on_full = "PPPPNNNNNN", "PPPNNNNNPP", "PPPPNNNNNP"
-    key = [{"case": f"case_{2 * n + k}", "scan": n, "image": image, "truth": truth[n]} for n in range(10) for k, image in enumerate(("corrected", "full"), 1)]
+    key = [
+        {"case": f"case_{2 * n + k}", "scan": n, "image": image, "truth": truth[n]}
+        for n in range(10)
+        for k, image in enumerate(("corrected", "full"), 1)
+    ]
     calls = [call for pair in zip(on_corrected, on_full, strict=True) for call in pair]
     write_table(tmp_path / "key.csv", key)
-    write_table(tmp_path / "a.csv", ({"Case": n, "Reader": "" if n > 1 else "A", "Call": {"P": "Positive", "N": "-"}[call]} for n, call in enumerate(calls, 1)))
+    write_table(
+        tmp_path / "a.csv",
+        (
+            {"Case": n, "Reader": "" if n > 1 else "A", "Call": {"P": "Positive", "N": "-"}[call]}
+            for n, call in enumerate(calls, 1)
+        ),
+    )
     (figures,) = score_readers(tmp_path / "key.csv", [tmp_path / "a.csv"])
     assert figures.pop("reader") == "A"
-    assert figures == pytest.approx({"n": 10, "accuracy": 0.7, "sensitivity": 0.75, "specificity": 4 / 6, "kappa": 0.4, "own_agreement": 0.8, "own_kappa": 0.6})
+    assert figures == pytest.approx(
+        {
+            "n": 10,
+            "accuracy": 0.7,
+            "sensitivity": 0.75,
+            "specificity": 4 / 6,
+            "kappa": 0.4,
+            "own_agreement": 0.8,
+            "own_kappa": 0.6,
+        }
+    )
     write_table(tmp_path / "key.csv", (row | {"truth": ""} for row in key))
     assert score_readers(tmp_path / "key.csv", [tmp_path / "a.csv"])[0]["accuracy"] == 0.8
 
@@ -76,10 +99,15 @@ def test_level1_finds_a_bias_and_its_calibration_takes_it_out(cli, subject, tmp_
         if number in (0, 9):
             rows.append(amyloidpet.quantify(scan, tracer="PiB").findings.original.centiloid_suvr / 1.1)
     published = np.linspace(*rows, 10)
-    write_table(tmp_path / "gaain.csv", ({"sub_id": f"AD{n + 1:02d}", "suvr_wc": float(suvr)} for n, suvr in enumerate(published)))
+    write_table(
+        tmp_path / "gaain.csv",
+        ({"sub_id": f"AD{n + 1:02d}", "suvr_wc": float(suvr)} for n, suvr in enumerate(published)),
+    )
     status, printed, _ = cli("level1", tmp_path / "scans", tmp_path / "gaain.csv", "-o", tmp_path / "out")
     assert (status, "not met" in printed) == (1, True)
     stored = tmp_path / "out/centiloid_calibration.json"
     assert json.loads(stored.read_text())["slope"] == pytest.approx(1.1, abs=0.03)
-    found = amyloidpet.quantify(tmp_path / "scans/AD10_PiB_5070.nii", tracer="PiB", centiloid_calibration=stored).findings.original
+    found = amyloidpet.quantify(
+        tmp_path / "scans/AD10_PiB_5070.nii", tracer="PiB", centiloid_calibration=stored
+    ).findings.original
     assert found.centiloid == pytest.approx(100 * (published[-1] - 1.009) / 1.067, abs=1.5)

@@ -44,19 +44,29 @@ def test_the_objective_is_put_together_as_the_paper_has_it(paper):
         "wls": ((w * (g(z, c) - x)) ** 2).mean() + ((w * (f(x, c) - z)) ** 2).mean(),
         "cycle": ((f(g(z, c), c) - z) ** 2).mean() + ((g(f(x, c), c) - x) ** 2).mean(),
         "adversarial": ((d.of_full(g(z, c)) - 1) ** 2).mean() + ((d.of_short(f(x, c)) - 1) ** 2).mean(),
-        "discriminator": ((d.of_full(x) - 1) ** 2 + d.of_full(g(z, c)) ** 2 + (d.of_short(z) - 1) ** 2 + d.of_short(f(x, c)) ** 2).mean(),
+        "discriminator": (
+            (d.of_full(x) - 1) ** 2 + d.of_full(g(z, c)) ** 2 + (d.of_short(z) - 1) ** 2 + d.of_short(f(x, c)) ** 2
+        ).mean(),
     }
     total = expected["adversarial"] + 10 * expected["cycle"] + 10 * expected["wls"]
     watched = (g.last.weight, f.encoders[0].first.weight, d.of_full[0].weight)
     gradients = [*torch.autograd.grad(total, watched[:2]), *torch.autograd.grad(expected["discriminator"], watched[2])]
-    assert system.step(paper[1], 0.5) == pytest.approx({name: value.item() for name, value in expected.items()}, rel=1e-5)
+    assert system.step(paper[1], 0.5) == pytest.approx(
+        {name: value.item() for name, value in expected.items()}, rel=1e-5
+    )
     for weight, gradient in zip(watched, gradients, strict=True):
         torch.testing.assert_close(weight.grad, gradient, rtol=1e-3, atol=1e-5)
 
 
 def test_the_papers_settings_and_initialisation(paper):
     settings = paper[0].settings
-    assert (settings.objective, settings.optimiser, settings.rate, settings.epochs, settings.batch) == ("cyclegan", "adam", 2e-4, 200, 32)
+    assert (settings.objective, settings.optimiser, settings.rate, settings.epochs, settings.batch) == (
+        "cyclegan",
+        "adam",
+        2e-4,
+        200,
+        32,
+    )
     for network in paper[0].networks.values():
         weights = torch.cat([parameter.flatten() for parameter in network.parameters() if parameter.ndim > 1])
         assert weights.std().item() == pytest.approx(0.01, rel=0.03)

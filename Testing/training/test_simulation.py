@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.heads import QUICK, rows_of
 
 import amyloidpet
 from amyloidpet_training.simulation.anatomy import Tissue, find_anatomies, load_anatomy
 from amyloidpet_training.simulation.cohort import Cohort
 from amyloidpet_training.simulation.subject import simulate_subject
 from amyloidpet_training.simulation.uptake import PATTERN_SHARES
+from support.heads import QUICK, rows_of
 
 
 def test_the_short_scans_counts_are_part_of_the_full_scans(subject):
@@ -30,14 +30,31 @@ def test_a_cohort_covers_the_range_and_keeps_validation_heads_apart():
     recipes = [cohort.draw(number)[0] for number in range(300)]
     assert {recipe.domain for recipe in recipes} == {"FBB", "FMM", "FPN"}
     assert {recipe.disease.pattern for recipe in recipes} == set(PATTERN_SHARES)
-    assert (min(r.scanner.voxel_mm for r in recipes), max(r.scanner.voxel_mm for r in recipes)) == pytest.approx((1, 3.4), abs=0.1)
+    assert (min(r.scanner.voxel_mm for r in recipes), max(r.scanner.voxel_mm for r in recipes)) == pytest.approx(
+        (1, 3.4), abs=0.1
+    )
     assert (min(r.minutes for r in recipes), max(r.minutes for r in recipes)) == pytest.approx((1, 10), abs=0.2)
     assert not {r.anatomy for r in recipes[:270]} & {r.anatomy for r in recipes[270:]}
 
 
 def test_the_command_is_repeatable(cli, tmp_path):
     for workers in (1, 2):
-        assert cli("simulate", "-n", 2, "--voxel-mm", 4, "--domains", "fbp", "--workers", workers, "-o", tmp_path / str(workers))[0] == 0
+        assert (
+            cli(
+                "simulate",
+                "-n",
+                2,
+                "--voxel-mm",
+                4,
+                "--domains",
+                "fbp",
+                "--workers",
+                workers,
+                "-o",
+                tmp_path / str(workers),
+            )[0]
+            == 0
+        )
     name = rows_of(tmp_path / "1/manifest.csv")[1]["short"]
     assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes()
     assert amyloidpet.read_scan(tmp_path / "1" / name).metadata.tracer == "florbetapir"

@@ -9,8 +9,6 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from support.heads import rows_of, write_frames
-from support.launch import TORCHRUN
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import amyloidpet
@@ -22,6 +20,8 @@ from amyloidpet_training.data.pairs import load_pair
 from amyloidpet_training.trainer import losses
 from amyloidpet_training.trainer.checkpoint import read_position
 from amyloidpet_training.trainer.start import starting_generator
+from support.heads import rows_of, write_frames
+from support.launch import TORCHRUN
 
 SMALL = ["--batch", "2", "--patch", "24", "--precision", "single"]
 
@@ -41,7 +41,21 @@ def test_two_ranks_stay_identical_and_match_one_process_with_the_whole_batch(tin
 
 def test_a_killed_and_resumed_run_ends_as_one_never_stopped(cli, tiny_manifest, tmp_path):
     def command(name):
-        return [sys.executable, "-m", "amyloidpet", "train", tiny_manifest, "-o", tmp_path / name, *SMALL, "--steps", "24", "--checkpoint-every", "6", "--resume"]
+        return [
+            sys.executable,
+            "-m",
+            "amyloidpet",
+            "train",
+            tiny_manifest,
+            "-o",
+            tmp_path / name,
+            *SMALL,
+            "--steps",
+            "24",
+            "--checkpoint-every",
+            "6",
+            "--resume",
+        ]
 
     subprocess.run(command("whole"), check=True)
     with subprocess.Popen(command("killed")) as child:
@@ -54,7 +68,9 @@ def test_a_killed_and_resumed_run_ends_as_one_never_stopped(cli, tiny_manifest, 
     assert "--resume" in cli(*command("killed")[3:-1])[2]
     subprocess.run(command("killed"), check=True)
     for name in ("last.checkpoint", "best.checkpoint", "model.safetensors"):
-        torch.testing.assert_close(load_file(tmp_path / "killed" / name), load_file(tmp_path / "whole" / name), rtol=0, atol=0)
+        torch.testing.assert_close(
+            load_file(tmp_path / "killed" / name), load_file(tmp_path / "whole" / name), rtol=0, atol=0
+        )
     tags = EventAccumulator(str(tmp_path / "whole/tensorboard")).Reload().Tags()
     assert {"loss/adversarial", "loss/cycle", "loss/wls", "validation/error_left"} <= set(tags["scalars"])
     assert tags["images"]
@@ -67,20 +83,39 @@ def test_training_learns_and_its_model_runs(cli, tiny_manifest, tmp_path):
     assert model.labels == {"Site A": (1, 0), "FMM": (0, 1)}
     result = amyloidpet.correct(tiny_manifest.with_name("0_short.nii"), tracer="FBB", label="site a", model=model.path)
     assert "7 scans" in result.findings.notice
-    assert cli("evaluate", tmp_path / "splits.csv", "--model", model.path, "--no-suvr", "-o", tmp_path / "scores")[0] == 0
+    assert (
+        cli("evaluate", tmp_path / "splits.csv", "--model", model.path, "--no-suvr", "-o", tmp_path / "scores")[0] == 0
+    )
     assert [row["split"] for row in rows_of(tmp_path / "scores/scans.csv")] == ["internal"] * 2
 
 
 def test_the_paper_preset_trains_and_corrects(cli, tiny_manifest, tmp_path):
     assert cli("train", tiny_manifest, "-o", tmp_path, "--preset", "paper", "--steps", 1, "--batch", 2)[0] == 0
-    assert cli("correct", tiny_manifest.with_name("0_short.nii"), "--tracer", "FMM", "--model", tmp_path / "model.safetensors", "-o", tmp_path / "out.nii")[0] == 0
+    assert (
+        cli(
+            "correct",
+            tiny_manifest.with_name("0_short.nii"),
+            "--tracer",
+            "FMM",
+            "--model",
+            tmp_path / "model.safetensors",
+            "-o",
+            tmp_path / "out.nii",
+        )[0]
+        == 0
+    )
 
 
 def test_fine_tuning_starts_from_what_the_model_does(cli, tiny_manifest, tmp_path):
     shipped, slices = read_model(), torch.rand(1, 9, 16, 16)
     relabelled = starting_generator(shipped, ("new site", "Vizamyl"))
     for new, old in (([0.0, 1], [0.0, 1, 0]), ([1.0, 0], [1 / 3] * 3)):
-        torch.testing.assert_close(relabelled(slices, torch.tensor([new])), shipped.generator()(slices, torch.tensor([old])), atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(
+            relabelled(slices, torch.tensor([new])),
+            shipped.generator()(slices, torch.tensor([old])),
+            atol=1e-4,
+            rtol=1e-4,
+        )
     assert cli("train", tiny_manifest, "-o", tmp_path, *SMALL, "--steps", 2, "--init", "shipped")[0] == 0
     assert "starting from a model trained on" in read_model(tmp_path / "model.safetensors").trained_on
 
@@ -88,7 +123,9 @@ def test_fine_tuning_starts_from_what_the_model_does(cli, tiny_manifest, tmp_pat
 def test_a_non_finite_loss_leaves_the_last_good_checkpoint(cli, tiny_manifest, tmp_path, monkeypatch):
     real, factors = losses.weighted_least_squares, iter([1, 1, 1, float("nan")])
     monkeypatch.setattr(losses, "weighted_least_squares", lambda *tensors: real(*tensors) * next(factors))
-    status, _, errors = cli("train", tiny_manifest, "-o", tmp_path, *SMALL, "--steps", 9, "--objective", "wls", "--checkpoint-every", 2)
+    status, _, errors = cli(
+        "train", tiny_manifest, "-o", tmp_path, *SMALL, "--steps", 9, "--objective", "wls", "--checkpoint-every", 2
+    )
     assert (status, "finite" in errors) == (1, True)
     assert read_position(tmp_path / "last.checkpoint").step == 2
     assert all(tensor.isfinite().all() for tensor in load_file(tmp_path / "last.checkpoint").values())
@@ -107,7 +144,10 @@ def test_every_bad_pair_is_named_before_training(cli, tiny_manifest, tmp_path):
 
 
 def test_pairs_from_a_multi_frame_scan(subject, tmp_path):
-    frames = [subject.noise_free.data * np.random.default_rng(seed).normal(1, 0.1, subject.full.data.shape) for seed in range(4)]
+    frames = [
+        subject.noise_free.data * np.random.default_rng(seed).normal(1, 0.1, subject.full.data.shape)
+        for seed in range(4)
+    ]
     write_frames(tmp_path / "a.nii", frames, subject.full.affine, FrameDuration=[60, 60, 60, 60])
     (tmp_path / "m.csv").write_text("subject,domain,scan\na,FBB,a.nii\n")
     (entry,) = read_manifest(tmp_path / "m.csv")
@@ -121,7 +161,9 @@ def test_splits_are_by_subject():
     entries = [Entry(f"s{n // 2}", "B" if n >= 56 else "A", n, day=date(2020 + (n in (1, 9)), 1, 1)) for n in range(60)]
     split = assign_splits(entries, temporal_from=date(2021, 1, 1), external_domains=["b"])
     assert len({(entry.subject, entry.split) for entry in split}) == 30
-    counts = {name: sum(entry.split == name for entry in split) for name in ("train", "internal", "temporal", "external")}
+    counts = {
+        name: sum(entry.split == name for entry in split) for name in ("train", "internal", "temporal", "external")
+    }
     assert counts == {"train": 46, "internal": 6, "temporal": 4, "external": 4}
     assert assign_splits(entries[::-1], temporal_from=date(2021, 1, 1), external_domains=["b"]) == split[::-1]
     with pytest.raises(InputError, match="two splits"):

@@ -43,7 +43,9 @@ def calibrate(request: Message, progress: Progress) -> Message:
         except InputError as error:
             raise InputError(f"pair {number}: {error}") from error
     model = read_model(Path(content["model"]) if content["model"] else None)
-    fit = fit_label(model, pairs, name=path.stem, smooth_mm=content["smooth_mm"], device=content["device"], progress=progress)
+    fit = fit_label(
+        model, pairs, name=path.stem, smooth_mm=content["smooth_mm"], device=content["device"], progress=progress
+    )
     plot_objective(fit, plot)
     write_calibration(fit.calibration, path)
     return Message({"path": str(path), "plot": str(plot), "lines": fit_lines(fit.calibration)}, {})

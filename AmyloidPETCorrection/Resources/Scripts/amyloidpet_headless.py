@@ -1,6 +1,6 @@
 """The `amyloidpet` command line inside Slicer's Python:
 
-    Slicer --no-splash --no-main-window --python-script amyloidpet_headless.py run SCAN --tracer FBP -o DIR
+Slicer --no-splash --no-main-window --python-script amyloidpet_headless.py run SCAN --tracer FBP -o DIR
 """
 
 import sys

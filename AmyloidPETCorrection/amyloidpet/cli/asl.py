@@ -55,4 +55,6 @@ def asl(
         perfusion = measure_perfusion(scan, tissue, options, name=name or image_stem(series), progress=progress)
     save_perfusion(perfusion, output, overwrite=overwrite)
     common.warn(perfusion.record["warnings"])
-    click.echo(f"Mean uncorrected CBF over the head: {perfusion.record['head_mean_cbf']:.1f} mL/100 g/min. Research use only.")
+    click.echo(
+        f"Mean uncorrected CBF over the head: {perfusion.record['head_mean_cbf']:.1f} mL/100 g/min. Research use only."
+    )

@@ -25,7 +25,9 @@ from amyloidpet.tracers import choose_tracer
 @click.option("--no-correction", is_flag=True, help="Only quantify.")
 @click.option("--dry-run", is_flag=True, help="List the scans and what would be done, and write nothing.")
 @click.option("--shard", help="Do only this share, like 2/8.  [default: from torchrun or the Slurm array]")
-def batch(source: Path, output: Path, dicom: bool, no_correction: bool, dry_run: bool, shard: str | None, **chosen: Any) -> int:
+def batch(
+    source: Path, output: Path, dicom: bool, no_correction: bool, dry_run: bool, shard: str | None, **chosen: Any
+) -> int:
     """Run a cohort. Give the same command again to resume."""
     options, share = Options(**chosen), find_shard(shard)
     if options.tracer:

@@ -28,11 +28,19 @@ def rank() -> None:
 @common.together(tables_argument, common.output("Folder for the ranker and its plot."))
 @click.option("--severity", help="The column.  [default: severity, cdr or mmse]")
 @click.option("--features", multiple=True, help="Columns, like 'cbf_*'.  [default: cbf_* and suvr_*, or all numeric]")
-@click.option("--mmse-cut", type=click.IntRange(1, 30), multiple=True, default=MMSE_CUTS, help="A grade's lowest score.")
+@click.option(
+    "--mmse-cut", type=click.IntRange(1, 30), multiple=True, default=MMSE_CUTS, help="A grade's lowest score."
+)
 @click.option("--folds", type=click.IntRange(2, 20), default=_FOLDS)
 @common.overwrite
 def fit(
-    tables: tuple[Path, ...], output: Path, severity: str | None, features: tuple[str, ...], mmse_cut: tuple[int, ...], folds: int, overwrite: bool
+    tables: tuple[Path, ...],
+    output: Path,
+    severity: str | None,
+    features: tuple[str, ...],
+    mmse_cut: tuple[int, ...],
+    folds: int,
+    overwrite: bool,
 ) -> None:
     """Fit and cross-validate a ranker. Several tables are joined by scan or subject."""
     check_free([output / RANKER, output / WEIGHTS], overwrite=overwrite, inputs=tables)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from amyloidpet.cli import common
+from amyloidpet.findings import Findings
 from amyloidpet.io.atomic import check_free, staged_file, staged_folder
 from amyloidpet.io.read import read_scan
 from amyloidpet.io.write_image import CORRECTED_MARK, check_image_name, write_volume
@@ -15,7 +16,6 @@ from amyloidpet.pipeline import process
 from amyloidpet.progress import portion
 from amyloidpet.report.save import OUTPUT_NAMES, RESULT_FILE, check_output_folder, save, write_files
 from amyloidpet.report.tables import frames_line, summary_lines
-from amyloidpet.findings import Findings
 
 SAMPLE_NAME = "short_scan.nii.gz"
 scan_argument = click.argument("scan", type=common.PATH)
@@ -72,7 +72,9 @@ def _into_folder(scan: Path, output: Path, overwrite: bool, dicom: bool, correct
     with common.progress_bar() as progress:
         progress(0, "Reading")
         source = read_scan(scan, series=options.series)
-        result = process(source, options, correct=correct, name=scan.absolute().name, progress=portion(progress, 0, 0.9))
+        result = process(
+            source, options, correct=correct, name=scan.absolute().name, progress=portion(progress, 0, 0.9)
+        )
         progress(0.9, "Writing")
         save(result, output, overwrite=overwrite, dicom_like=source if dicom else None)
     return _announce(result.findings)

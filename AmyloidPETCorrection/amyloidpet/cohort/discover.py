@@ -39,12 +39,16 @@ def discover(source: Path, options: Options) -> list[Job]:
     if source.is_file():
         jobs = [_from_row(row, options) for row in read_table(source, _SCAN_COLUMNS)]
     elif (source / "dataset_description.json").exists():
-        scans = (path for pattern in ("sub-*/pet", "sub-*/ses-*/pet") for path in source.glob(f"{pattern}/sub-*_pet.nii*"))
+        scans = (
+            path for pattern in ("sub-*/pet", "sub-*/ses-*/pet") for path in source.glob(f"{pattern}/sub-*_pet.nii*")
+        )
         jobs = [Job(image_stem(path), path, options) for path in sorted(scans)]
     else:
         jobs = _from_folder(source, options)
     if not jobs:
-        raise InputError("no scans found; give a folder of PET files or DICOM, a BIDS data set, or a CSV with a scan column")
+        raise InputError(
+            "no scans found; give a folder of PET files or DICOM, a BIDS data set, or a CSV with a scan column"
+        )
     if len(jobs) > MAX_SCANS:
         raise InputError(f"{len(jobs):,} scans are over the limit of {MAX_SCANS:,}; split the cohort")
     return _with_folders(jobs, source if source.is_dir() else source.parent)
@@ -87,7 +91,9 @@ def _from_folder(root: Path, options: Options) -> list[Job]:
             with warnings.catch_warnings(action="ignore"):
                 found = find_series(sorted(set(files) - set(images)))
         except Exception as error:
-            fault = str(error) if isinstance(error, InputError) else "a file in the folder is damaged or cannot be opened"
+            fault = (
+                str(error) if isinstance(error, InputError) else "a file in the folder is damaged or cannot be opened"
+            )
             jobs.append(Job(_name_under(root, folder), folder, options, fault=fault))
             continue
         for series in found:  # only a series' first header is kept, so memory stays small
@@ -112,7 +118,10 @@ def _name_under(root: Path, path: Path) -> str:
 
 def _with_folders(jobs: list[Job], root: Path) -> list[Job]:
     """A folder name each that is safe on any system and does not depend on the scan's place in the list."""
-    plain = [re.sub(r'[\x00-\x1f/\\:*?"<>|]+', "_", job.name).strip(". ").encode()[:150].decode(errors="ignore") for job in jobs]
+    plain = [
+        re.sub(r'[\x00-\x1f/\\:*?"<>|]+', "_", job.name).strip(". ").encode()[:150].decode(errors="ignore")
+        for job in jobs
+    ]
     counts = Counter(name.casefold() for name in plain)
     taken: Counter[str] = Counter()
     named = []

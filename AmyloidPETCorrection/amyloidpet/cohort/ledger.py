@@ -46,8 +46,14 @@ class Ledger:
         is_ours = (self.folder / BATCH_MARKER).exists()
         strangers = [] if is_ours else [name for name in (TABLE, CONTACT_SHEET) if (self.folder / name).exists()]
         folders = (self.folder / job.folder for job in jobs)
-        if strangers or self.folder.is_file() or any(not (f / _RECORD).exists() and f.exists() for f in folders if f.exists()):
-            raise InputError("the output folder holds files that batch did not write, under names it needs; choose another")
+        if (
+            strangers
+            or self.folder.is_file()
+            or any(not (f / _RECORD).exists() and f.exists() for f in folders if f.exists())
+        ):
+            raise InputError(
+                "the output folder holds files that batch did not write, under names it needs; choose another"
+            )
 
     def claim_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -63,7 +69,9 @@ class Ledger:
         if record.status in ("done", "failed") and not (self.folder / job.folder / RESULT_FILE).exists():
             return None
         files = _inputs(job)
-        is_same = record.settings == self._settings(job) and (record.stamp == change_stamp(files) or record.content == _content(files))
+        is_same = record.settings == self._settings(job) and (
+            record.stamp == change_stamp(files) or record.content == _content(files)
+        )
         return record if is_same else None
 
     def fingerprint(self, job: Job) -> tuple[str, str, str]:
@@ -107,7 +115,7 @@ class Ledger:
         """Files count by their content, and the device does not count."""
         chosen = asdict(job.options) | {"model": job.options.model or SHIPPED_MODEL, "device": None}
         for key in ("model", "label", "centiloid_calibration"):
-            if isinstance(chosen[key], str | Path) and (path := Path(chosen[key])).is_file():
+            if chosen[key] and (path := Path(str(chosen[key]))).is_file():
                 chosen[key] = self._file_hashes.get(path) or self._file_hashes.setdefault(path, sha256_of([path]))
         return hashlib.sha256(repr((VERSION, self.correct, self.dicom, job.fault, chosen)).encode()).hexdigest()
 

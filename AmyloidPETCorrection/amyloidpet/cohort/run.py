@@ -68,4 +68,6 @@ def _run_job(job: Job, ledger: Ledger) -> None:
         if isinstance(error, OSError) and error.errno in _DISK_FULL:
             raise  # every later scan would fail too
         with ledger.writing(job) as folder:
-            write_record(folder, Record("refused" if isinstance(error, InputError) else "error", one_line(error), *fingerprint))
+            write_record(
+                folder, Record("refused" if isinstance(error, InputError) else "error", one_line(error), *fingerprint)
+            )

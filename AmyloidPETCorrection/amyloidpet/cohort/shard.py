@@ -26,7 +26,9 @@ def find_shard(asked: str | None = None) -> Shard:
         count, first = (int(os.environ.get(f"SLURM_ARRAY_TASK_{key}", 0)) for key in ("COUNT", "MIN"))
         step = int(os.environ.get("SLURM_ARRAY_TASK_STEP", 1))
         task = Shard((number - first) // step, count)
-        if not 0 <= task.index < count or int(os.environ.get("SLURM_ARRAY_TASK_MAX", first + step * (count - 1))) != first + step * (count - 1):
+        if not 0 <= task.index < count or int(
+            os.environ.get("SLURM_ARRAY_TASK_MAX", first + step * (count - 1))
+        ) != first + step * (count - 1):
             raise InputError("the Slurm array's numbers are not evenly spaced; use --array=0-N, or give --shard")
     ranks = int(os.environ.get("WORLD_SIZE", 1))
     return Shard(task.index + task.count * int(os.environ.get("RANK", 0)), task.count * ranks)

@@ -6,13 +6,13 @@ from reportlab.lib.utils import simpleSplit
 
 from amyloidpet.cohort.discover import Job
 from amyloidpet.cohort.ledger import CONTACT_SHEET, TABLE, THUMBNAIL, Ledger, Record
+from amyloidpet.findings import Findings
 from amyloidpet.io.atomic import staged_file
 from amyloidpet.io.sidecar import read_json
 from amyloidpet.io.tables import write_table
 from amyloidpet.report.page import ALARM, FAINT, HEIGHT, INK, MARGIN, WIDTH, Page
 from amyloidpet.report.save import RESULT_FILE
 from amyloidpet.report.tables import scan_row, summary_lines
-from amyloidpet.findings import Findings
 
 _WORST_FIRST = ("error", "refused", "failed", "done")
 _THUMBNAIL_WIDTH, _ROW_HEIGHT = 330, 80
@@ -20,7 +20,9 @@ _THUMBNAIL_WIDTH, _ROW_HEIGHT = 330, 80
 
 def write_summary(ledger: Ledger, jobs: list[Job], records: list[Record]) -> None:
     findings = [
-        Findings.from_json(read_json(ledger.folder / job.folder / RESULT_FILE)) if record.status in ("done", "failed") else None
+        Findings.from_json(read_json(ledger.folder / job.folder / RESULT_FILE))
+        if record.status in ("done", "failed")
+        else None
         for job, record in zip(jobs, records, strict=True)
     ]
     scans = list(zip(jobs, records, findings, strict=True))
@@ -44,7 +46,10 @@ def _contact_sheet(path: Path, folder: Path, scans: list[tuple[Job, Record, Find
     for job, record, found in scans:
         if page.y + _ROW_HEIGHT > HEIGHT - MARGIN:
             page.turn()
-        lines = [(job.name, INK), (f"{record.status}: {record.message}", ALARM) if record.message else (record.status, FAINT)]
+        lines = [
+            (job.name, INK),
+            (f"{record.status}: {record.message}", ALARM) if record.message else (record.status, FAINT),
+        ]
         if found:
             page.picture(folder / job.folder / THUMBNAIL, WIDTH - MARGIN - _THUMBNAIL_WIDTH, page.y, _THUMBNAIL_WIDTH)
             lines.append((f"Correlation {found.qc.brain_correlation:.2f}; {len(found.qc.warnings)} warning(s)", FAINT))

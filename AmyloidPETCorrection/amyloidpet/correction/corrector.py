@@ -53,7 +53,9 @@ class Corrector:
         elif batch < first_batch:
             warnings.append("The GPU ran out of memory, so the scan was corrected in smaller batches.")
         if not np.isfinite(slices).all():
-            raise RunError("the network gave values that are not finite; check the model and label, or use --device cpu")
+            raise RunError(
+                "the network gave values that are not finite; check the model and label, or use --device cpu"
+            )
         return Correction(view.restore(slices), str(device), tuple(warnings))
 
     @torch.inference_mode()

@@ -81,10 +81,14 @@ def choose_label(model: Model, tracer: Tracer | None, asked: str | Path | Sequen
     else:
         chosen = Calibration("typed", _typed_numbers(str(asked), known), model.sha256)
     if chosen.model_sha256 != model.sha256:
-        raise InputError(f"the calibration '{chosen.name}' was fitted for another model; give that model, or fit it again")
+        raise InputError(
+            f"the calibration '{chosen.name}' was fitted for another model; give that model, or fit it again"
+        )
     size, (lowest, highest) = model.architecture.label_size, LABEL_RANGE
     if len(chosen.label) != size or not all(lowest - 1e-6 <= value <= highest + 1e-6 for value in chosen.label):
-        raise InputError(f"a label is {size} numbers from {lowest} to {highest}, one each for {', '.join(model.domains)}")
+        raise InputError(
+            f"a label is {size} numbers from {lowest} to {highest}, one each for {', '.join(model.domains)}"
+        )
     return chosen
 
 

@@ -29,7 +29,8 @@ def read_ecat(path: Path) -> Scan:
     calibration = float(header["ecat_calibration_factor"]) or 1.0
     data = np.stack(
         [
-            frames.raw_data_from_fileobj(index, "neurological") * np.float32(subheaders[index]["scale_factor"] * calibration)
+            frames.raw_data_from_fileobj(index, "neurological")
+            * np.float32(subheaders[index]["scale_factor"] * calibration)
             for index in order
         ],
         dtype=np.float32,
@@ -51,6 +52,8 @@ def read_ecat(path: Path) -> Scan:
         half_life_s=float(header["isotope_halflife"]) or None,
         decay_corrected=bool(applied & _DECAY_BIT) if applied else None,
         attenuation_corrected=bool(applied & _ATTENUATION_BITS) if applied else None,
-        warnings=() if is_stated else ("The ECAT header does not say how the patient lay; head first, supine is assumed.",),
+        warnings=()
+        if is_stated
+        else ("The ECAT header does not say how the patient lay; head first, supine is assumed.",),
     )
     return Scan(data, affine, metadata, (path,))

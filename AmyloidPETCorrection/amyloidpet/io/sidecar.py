@@ -49,7 +49,7 @@ def sidecars_of(image: Path) -> list[Path]:
 
 def sidecar_fields(paths: list[Path]) -> dict[str, Any]:
     """Merged, with lower-case keys and without the fields that say nothing."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for path in paths:
         with refusing("the scan's JSON sidecar cannot be read", "mend or remove it"):
             fields |= {key.lower(): value for key, value in json.loads(path.read_bytes()).items()}
@@ -62,7 +62,7 @@ def with_sidecar(scan: Scan, image: Path) -> Scan:
     with refusing("a field of the scan's JSON sidecar is not understood", "mend or remove it"):
         decay = fields.get("imagedecaycorrected", fields.get("decaycorrection"))
         attenuation = fields.get("attenuationcorrection", fields.get("attenuationcorrectionmethod"))
-        found = _timing(fields, len(scan.frames)) | {
+        found: dict[str, Any] = _timing(fields, len(scan.frames)) | {
             "tracer": " ".join(str(fields[key]) for key in ("tracername", "radiopharmaceutical") if key in fields),
             "modality": str(fields.get("modality", "")),
             "units": str(fields.get("units", "")),
@@ -108,7 +108,9 @@ def _timing(fields: dict[str, Any], frames: int) -> dict[str, Any]:
         injection = float(fields["injectionstart"])
         injection *= 0.001 if abs(injection) > _LONGEST_UPTAKE_S else 1.0
     elif (clock := fields.get("radiopharmaceuticalstarttime")) and "timezero" in fields:
-        injection = within_half_a_day((date_parser.parse(clock) - date_parser.parse(fields["timezero"])).total_seconds())
+        injection = within_half_a_day(
+            (date_parser.parse(clock) - date_parser.parse(fields["timezero"])).total_seconds()
+        )
     return {
         "frame_starts_s": tuple(starts[:frames].tolist()) or None,
         "frame_durations_s": tuple(durations.tolist()) or None,

@@ -43,7 +43,9 @@ class AdaINConvolution(nn.Module):
             variance = (features - centre[..., None, None]).square().mean((2, 3))
         else:
             if self.is_measuring:
-                self.stored_variance, self.stored_mean = torch.var_mean(self._convolve(features, self.weight), (0, 2, 3))
+                self.stored_variance, self.stored_mean = torch.var_mean(
+                    self._convolve(features, self.weight), (0, 2, 3)
+                )
             centre, variance = self.stored_mean, self.stored_variance
         gain = spread * torch.rsqrt(variance + VARIANCE_FLOOR)
         offset = mean - gain * centre

@@ -40,7 +40,9 @@ def volume_kinds(count: int, context: Path | None, order: str | None) -> Array:
         kinds[paired] = np.resize([DIFFERENCE] if order == "difference" else order.split("-"), len(paired))
     labels, controls = (int((kinds == kind).sum()) for kind in (LABEL, CONTROL))
     if labels != controls or not (labels or DIFFERENCE in kinds):
-        raise InputError(f"{labels} label and {controls} control volumes do not make pairs; check the context or --order")
+        raise InputError(
+            f"{labels} label and {controls} control volumes do not make pairs; check the context or --order"
+        )
     return kinds
 
 
@@ -50,9 +52,14 @@ def protocol_of(fields: dict[str, Any], options: AslOptions, kinds: Array) -> tu
 
     def timing(given: float | None, key: str, option: str) -> float:
         values = np.array(fields.get(key.lower(), []), float).ravel()
-        values = values[:1] if key == "BolusCutOffDelayTime" else values[is_signal] if len(values) == len(kinds) else values
+        values = (
+            values[:1] if key == "BolusCutOffDelayTime" else values[is_signal] if len(values) == len(kinds) else values
+        )
         if len(set(values.round(3))) > 1:
-            raise InputError(f"the series is multi-delay ({key} varies), and only single-delay ASL is supported; give one delay's volumes")
+            raise InputError(
+                f"the series is multi-delay ({key} varies), and only single-delay ASL is supported;"
+                " give one delay's volumes"
+            )
         if given is None and not len(values):
             raise InputError(f"timing is missing: no {key} in a sidecar; give {option}, in seconds")
         seconds = as_seconds(values[0] if given is None else given)
@@ -70,7 +77,9 @@ def protocol_of(fields: dict[str, Any], options: AslOptions, kinds: Array) -> tu
         raise InputError(f"the labelling type '{labelling}' is not supported; use {' or '.join(LABELLINGS)}")
     if labelling == "pasl" and fields.get("boluscutoffflag") is False:
         raise InputError("PASL without a bolus cut-off has no single-delay formula; give a QUIPSS II or Q2TIPS series")
-    duration_s = timing(options.duration_s, "BolusCutOffDelayTime" if labelling == "pasl" else "LabelingDuration", "--duration")
+    duration_s = timing(
+        options.duration_s, "BolusCutOffDelayTime" if labelling == "pasl" else "LabelingDuration", "--duration"
+    )
     if labelling == "pasl" and duration_s >= delay_s:
         raise InputError("PASL's bolus cut-off must come before its inversion time; check --duration and --delay")
 
@@ -87,7 +96,9 @@ def protocol_of(fields: dict[str, Any], options: AslOptions, kinds: Array) -> tu
         raise InputError(f"there is no consensus T1 of blood at {tesla:g} T; give --blood-t1")
     if not (options.blood_t1_s or "magneticfieldstrength" in fields):
         warnings.append("The field strength is not stated; 3 T is assumed.")
-    return kinetics.Protocol(labelling, delay_s, duration_s, float(efficiency), as_seconds(options.blood_t1_s or usual[0])), warnings
+    return kinetics.Protocol(
+        labelling, delay_s, duration_s, float(efficiency), as_seconds(options.blood_t1_s or usual[0])
+    ), warnings
 
 
 def slice_delays_s(fields: dict[str, Any], options: AslOptions, shape: tuple[int, ...]) -> Array:
@@ -116,5 +127,8 @@ def _read_context(path: Path) -> list[str]:
     start = keys.index("volume_type") + 1 if "volume_type" in keys else 0
     for line, key in enumerate(keys[start:], start + 1):
         if key and key not in _KINDS:
-            raise InputError(f"the context file's line {line}, '{words[line - 1][:30]}', is not label, control, m0scan or deltam; mend it")
+            raise InputError(
+                f"the context file's line {line}, '{words[line - 1][:30]}', is not label, control, m0scan or"
+                " deltam; mend it"
+            )
     return [_KINDS[key] for key in keys[start:] if key]

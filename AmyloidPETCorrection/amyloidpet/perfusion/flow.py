@@ -42,7 +42,9 @@ class Flow:
 def flow_of(scan: AslScan, options: AslOptions) -> Flow:
     protocol, warnings = acquisition.protocol_of(scan.fields, options, scan.kinds)
     frames = scan.series.frames
-    labels, controls, given = (frames[scan.kinds == kind] for kind in (acquisition.LABEL, acquisition.CONTROL, acquisition.DIFFERENCE))
+    labels, controls, given = (
+        frames[scan.kinds == kind] for kind in (acquisition.LABEL, acquisition.CONTROL, acquisition.DIFFERENCE)
+    )
     differences = controls - labels if len(labels) else given
     m0, picture = _m0(scan, controls, np.abs(differences.mean(axis=0)), options)
     smooth = blurred(Volume(np.nan_to_num(picture), scan.series.affine), 5, mode="nearest")
@@ -55,9 +57,15 @@ def flow_of(scan: AslScan, options: AslOptions) -> Flow:
     flow = Flow(np.ascontiguousarray(np.nan_to_num(differences) * scale), smooth.with_data(inside), protocol, warnings)
     typical = float(flow.mean.data[inside].mean()) if inside.any() else 0.0
     if typical < -PLAUSIBLE_FLOW[0] / 2:
-        raise InputError("the perfusion signal is negative, so label and control are swapped; mend the context, or give the other --order")
+        raise InputError(
+            "the perfusion signal is negative, so label and control are swapped;"
+            " mend the context, or give the other --order"
+        )
     if not PLAUSIBLE_FLOW[0] <= typical <= PLAUSIBLE_FLOW[1]:
-        raise InputError(f"the mean flow comes to {typical:.1f} mL/100 g/min, which is impossible; check the order of the volumes, the timing and M0's scale")
+        raise InputError(
+            f"the mean flow comes to {typical:.1f} mL/100 g/min, which is impossible;"
+            " check the order of the volumes, the timing and M0's scale"
+        )
     return flow
 
 
@@ -75,7 +83,9 @@ def _m0(scan: AslScan, controls: Array, signal: Array, options: AslOptions) -> t
     elif len(controls) and scan.fields.get("backgroundsuppression") is False:
         image, fields, which = grid.with_data(controls.mean(axis=0)), scan.fields, scan.kinds == acquisition.CONTROL
     else:
-        raise InputError("M0 is missing, and controls that may be background-suppressed cannot stand in; give --m0 or --m0-value")
+        raise InputError(
+            "M0 is missing, and controls that may be background-suppressed cannot stand in; give --m0 or --m0-value"
+        )
     times = np.array(fields.get("repetitiontimepreparation", []), float).ravel()
     times = times[which] if which is not None and len(times) == len(which) else times
     repetition_s = options.m0_repetition_s or (float(times.mean()) if len(times) else 0.0)

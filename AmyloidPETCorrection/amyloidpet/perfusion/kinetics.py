@@ -1,7 +1,7 @@
 """The consensus single-delay formulas (Alsop et al. 2015), in mL/100 g/min:
 
-    pCASL   CBF = 6000 λ ΔM exp(PLD / T1b) / (2 α T1b M0 (1 − exp(−τ / T1b)))
-    PASL    CBF = 6000 λ ΔM exp(TI / T1b) / (2 α TI1 M0)
+pCASL   CBF = 6000 λ ΔM exp(PLD / T1b) / (2 α T1b M0 (1 − exp(−τ / T1b)))
+PASL    CBF = 6000 λ ΔM exp(TI / T1b) / (2 α TI1 M0)
 """
 
 from dataclasses import dataclass

@@ -67,13 +67,15 @@ def solve_voxels(fractions: Array, signal: Array, variance: float, prior: Prior)
     bound = np.flatnonzero(((flows < 0) | (flows > HIGHEST_FLOW)).any(axis=0))
     fractions, signal = fractions[:, bound].astype(np.float64), signal[bound]
     precision = 1 / prior.spread**2
-    # The curvature that a bound on one flow meets, once the other has given way, is the coupling that converges fastest.
+    # The coupling is the curvature that a bound on one flow meets once the other flow has given way.
     coupling = precision + fractions**2 / (variance + (fractions**2 / precision)[::-1])
     pull, looseness = precision * prior.mean, 1 / (precision + coupling)
     split = np.clip(flows[:, bound], 0, HIGHEST_FLOW)
     bregman = flows[:, bound] - split
     for _ in range(_MOST_ITERATIONS if len(bound) else 0):
-        free = _quadratic_minimum(fractions, signal, variance, (pull + coupling * (split - bregman)) * looseness, looseness)
+        free = _quadratic_minimum(
+            fractions, signal, variance, (pull + coupling * (split - bregman)) * looseness, looseness
+        )
         earlier, split = split, np.clip(free + bregman, 0, HIGHEST_FLOW)
         bregman = bregman + free - split
         if max(np.abs(free - split).max(), np.abs(split - earlier).max()) < _TOLERANCE:

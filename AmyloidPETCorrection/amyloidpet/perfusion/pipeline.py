@@ -25,7 +25,15 @@ from amyloidpet.volume import Volume
 
 FORMAT_VERSION = 1
 RESULT_FILE = "result.json"
-OUTPUT_NAMES = ("cbf.nii.gz", "grey_cbf.nii.gz", "white_cbf.nii.gz", "regions.nii.gz", "regions.csv", "features.csv", RESULT_FILE)
+OUTPUT_NAMES = (
+    "cbf.nii.gz",
+    "grey_cbf.nii.gz",
+    "white_cbf.nii.gz",
+    "regions.nii.gz",
+    "regions.csv",
+    "features.csv",
+    RESULT_FILE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +47,9 @@ class Perfusion:
         return {f"cbf_{name.replace(' ', '_')}": row["grey_cbf"] for name, row in self.record["regions"].items()}
 
 
-def describe_series(series: Scan, path: Path | None, options: AslOptions, m0: Scan | None = None, m0_path: Path | None = None) -> AslScan:
+def describe_series(
+    series: Scan, path: Path | None, options: AslOptions, m0: Scan | None = None, m0_path: Path | None = None
+) -> AslScan:
     """Join a series with the BIDS files that lie beside `path`: sidecar, context and separate M0."""
     context = Path(options.context) if options.context else context_beside(path) if path else None
     kinds = volume_kinds(len(series.frames), context, options.order)
@@ -53,10 +63,18 @@ def describe_series(series: Scan, path: Path | None, options: AslOptions, m0: Sc
 def tissue_of(grey: Volume | None, white: Volume | None, segmentation: Volume | None) -> Tissue | None:
     if bool(grey) != bool(white) or (grey and segmentation):
         raise InputError("give both the grey and the white matter map, or else one FreeSurfer segmentation")
-    return tissue_from_fractions(grey, white) if grey and white else tissue_from_labels(segmentation) if segmentation else None
+    return (
+        tissue_from_fractions(grey, white)
+        if grey and white
+        else tissue_from_labels(segmentation)
+        if segmentation
+        else None
+    )
 
 
-def measure_perfusion(scan: AslScan, tissue: Tissue | None, options: AslOptions, *, name: str, progress: Progress = silent) -> Perfusion:
+def measure_perfusion(
+    scan: AslScan, tissue: Tissue | None, options: AslOptions, *, name: str, progress: Progress = silent
+) -> Perfusion:
     if options.method not in METHODS:
         raise InputError(f"unknown method '{options.method}'; use {' or '.join(METHODS)}")
     progress(0.1, "Quantifying")
@@ -70,7 +88,12 @@ def measure_perfusion(scan: AslScan, tissue: Tissue | None, options: AslOptions,
         check_alignment(coarse, cbf, flow.mask)
         grey, white = coarse.grey.data * flow.mask.data, coarse.white.data * flow.mask.data
         if options.method == "regression":
-            maps = correct_by_regression(flow.repeats, grey, white, slice_axis=int(np.abs(np.linalg.inv(cbf.affine)[:3, 2] * cbf.spacing_mm).argmax()))
+            maps = correct_by_regression(
+                flow.repeats,
+                grey,
+                white,
+                slice_axis=int(np.abs(np.linalg.inv(cbf.affine)[:3, 2] * cbf.spacing_mm).argmax()),
+            )
         else:
             maps = correct_voxelwise(flow.repeats, grey, white)
         progress(0.5, "Aligning the atlas")
@@ -84,7 +107,8 @@ def measure_perfusion(scan: AslScan, tissue: Tissue | None, options: AslOptions,
     record = {
         "format_version": FORMAT_VERSION,
         "notice": "Research use only.",
-        "provenance": {"software": f"amyloidpet {VERSION}", "source": name, "repeats": len(flow.repeats)} | asdict(flow.protocol),
+        "provenance": {"software": f"amyloidpet {VERSION}", "source": name, "repeats": len(flow.repeats)}
+        | asdict(flow.protocol),
         "units": "mL/100 g/min",
         "partial_volume_correction": options.method if tissue else None,
         "head_mean_cbf": float(cbf.data[flow.mask.data].mean()),
@@ -100,7 +124,12 @@ def save_perfusion(perfusion: Perfusion, folder: Path, *, overwrite: bool = Fals
         for name, volume in perfusion.images.items():
             write_volume(volume, staging / f"{name}.nii.gz")
         if regions := perfusion.record["regions"]:
-            rows = ({"region": name} | {k: v for k, v in row.items() if k != "centre_ras_mm"} for name, row in regions.items())
+            rows = (
+                {"region": name} | {k: v for k, v in row.items() if k != "centre_ras_mm"}
+                for name, row in regions.items()
+            )
             write_table(staging / "regions.csv", rows)
-            write_table(staging / "features.csv", [{"scan": perfusion.record["provenance"]["source"]} | perfusion.features])
+            write_table(
+                staging / "features.csv", [{"scan": perfusion.record["provenance"]["source"]} | perfusion.features]
+            )
         write_json(staging / RESULT_FILE, perfusion.record)

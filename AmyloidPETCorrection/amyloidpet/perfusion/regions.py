@@ -20,7 +20,9 @@ def atlas_on(grid: Volume, tissue: Tissue) -> tuple[Volume, Array]:
     """The regions on the ASL grid, and each one's whole volume in mm³, by number."""
     fit = normalise(tissue.grey.with_data(tissue.grey.data + 2 * tissue.white.data))  # like a negative amyloid scan
     if fit.brain_correlation < LEAST_CORRELATION:
-        raise InputError("the atlas could not be aligned to the tissue maps; check that they are of a whole brain, and which is grey")
+        raise InputError(
+            "the atlas could not be aligned to the tissue maps; check that they are of a whole brain, and which is grey"
+        )
     atlas = region_labels(REFERENCES[0])
     volumes = np.bincount(atlas.data.ravel()) * np.linalg.det(fit.alignment.matrix @ atlas.affine)
     return fit.alignment.labels_on(grid, atlas), volumes
@@ -47,6 +49,8 @@ def regional_flow(flow: Volume, tissue: Tissue, labels: Array, whole_mm3: Array)
             "grey_cbf": float(grey @ (signal - white * white_flow) / (grey @ grey)) if is_measured else None,
             "grey_fraction": float(grey.mean()) if is_measured else None,
             "coverage": coverage,
-            "centre_ras_mm": transform_points(flow.affine, np.argwhere(inside).mean(axis=0)).tolist() if is_measured else None,
+            "centre_ras_mm": transform_points(flow.affine, np.argwhere(inside).mean(axis=0)).tolist()
+            if is_measured
+            else None,
         }
     return rows

@@ -35,7 +35,9 @@ def smooth_scan(volume: Volume, smoothing_mm: float) -> SmoothScan:
     across, along, up = activity_box(volume)
     up = slice(max(up.start, up.stop - int(_TALLEST_HEAD_MM / volume.spacing_mm[2])), up.stop)
     rims = np.ceil(12 / volume.spacing_mm).astype(int)
-    head = padded_crop(volume, tuple(slice(s.start - rim, s.stop + rim) for s, rim in zip((across, along, up), rims, strict=True)))
+    head = padded_crop(
+        volume, tuple(slice(s.start - rim, s.stop + rim) for s, rim in zip((across, along, up), rims, strict=True))
+    )
 
     # A field that ends inside the head ends abruptly; above one that does not, there is known to be air.
     totals = head.data.sum(axis=(0, 1))
@@ -77,7 +79,9 @@ def match(template: Template, values: Array, earlier: Match | None = None) -> Ma
     variance = float(weights @ np.square(values - weights @ values / total)) / total
     unexplained = float(weights @ np.square(residual)) / total
     spread = max(unexplained**0.5, 1e-3)
-    return Match(uptake, residual, seen * _outlier_weights(residual, spread), spread, 1 - unexplained / max(variance, 1e-9))
+    return Match(
+        uptake, residual, seen * _outlier_weights(residual, spread), spread, 1 - unexplained / max(variance, 1e-9)
+    )
 
 
 def _outlier_weights(residual: Array, spread: float) -> Array:

@@ -25,7 +25,9 @@ def failures(fit: Normalisation, means: dict[str, RegionMean], reference: str) -
             f" under {LEAST_CORRELATION}). Check that it is a brain PET and that its orientation is right."
         )
     if fit.better_turned:
-        reasons.append(f"The alignment failed: the head fits better {fit.better_turned}. Check the header's orientation.")
+        reasons.append(
+            f"The alignment failed: the head fits better {fit.better_turned}. Check the header's orientation."
+        )
     if sizes[0] > SIZE_RANGE[1] or sizes[-1] < SIZE_RANGE[0] or sizes[0] > MOST_STRETCH * sizes[-1]:
         reasons.append(
             f"The fitted brain is {sizes[-1]:.2f} to {sizes[0]:.2f} times the template's size, which is impossible."
@@ -34,7 +36,9 @@ def failures(fit: Normalisation, means: dict[str, RegionMean], reference: str) -
     needs = {WHOLE_CEREBELLUM: LEAST_REFERENCE_COVERAGE, reference: LEAST_REFERENCE_COVERAGE}
     for name, least in (needs | dict.fromkeys((COMPOSITE, CENTILOID_CORTEX), LEAST_CORTEX_COVERAGE)).items():
         if means[name].coverage < least:
-            reasons.append(f"The {name.replace('-', ' ')} is cut off: only {means[name].coverage:.0%} of it was imaged.")
+            reasons.append(
+                f"The {name.replace('-', ' ')} is cut off: only {means[name].coverage:.0%} of it was imaged."
+            )
     if reasons:
         return reasons
     white, grey = (fit.uptake["white"] + fit.uptake["hindbrain white"]) / 2, fit.uptake["cerebellar grey"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amyloidpet.findings import Measurement, Region
 from amyloidpet.progress import Progress, portion, silent
 from amyloidpet.quantification import quality
 from amyloidpet.quantification.atlas import COMPOSITE_NUMBERS, REFERENCE_NUMBER, REGIONS, region_labels
@@ -18,7 +19,6 @@ from amyloidpet.quantification.measure import (
     region_name,
 )
 from amyloidpet.quantification.normalise import normalise
-from amyloidpet.findings import Measurement, Region
 from amyloidpet.tracers import Tracer, centiloid_band
 from amyloidpet.volume import Array, Volume
 
@@ -44,7 +44,9 @@ class CentiloidScale:
 class Quantifier:
     """Aligns the original scan once; `measure` then serves it and anything else on its grid."""
 
-    def __init__(self, original: Volume, reference: str, *, start: Array | None = None, progress: Progress = silent) -> None:
+    def __init__(
+        self, original: Volume, reference: str, *, start: Array | None = None, progress: Progress = silent
+    ) -> None:
         self.fit = normalise(original, start=start, progress=portion(progress, 0, 0.85))
         progress(0.85, "Measuring")
         self._original, self._reference = original, reference
@@ -54,7 +56,13 @@ class Quantifier:
         self.labels = self.fit.alignment.labels_on(original, region_labels(reference))
         nans = np.bincount(self.labels.data[~np.isfinite(original.data)], minlength=REFERENCE_NUMBER + 1)
         self.regions = {
-            name: Region(number, self._sampler.centre_mm(name).tolist(), number in COMPOSITE_NUMBERS, self._means[name].coverage, int(nans[number]))
+            name: Region(
+                number,
+                self._sampler.centre_mm(name).tolist(),
+                number in COMPOSITE_NUMBERS,
+                self._means[name].coverage,
+                int(nans[number]),
+            )
             for name, number in (REGION_NUMBERS | {reference: REFERENCE_NUMBER}).items()
         }
 

@@ -53,7 +53,9 @@ def template(step_mm: int, smoothing_mm: float, reach_mm: float) -> Template:
     # What more blur would do to white matter, the cerebrum's grey and the cerebellum's: the scan's own resolution.
     groups = [[name.endswith(kinds) for kinds in _BLURRED_TOGETHER] for name in names]
     grouped = maps @ np.array(groups, np.float32)
-    dense = np.concatenate([smoothed(maps, sigma), smoothed(grouped, 1.3 * sigma) - smoothed(grouped, 0.8 * sigma)], axis=-1)
+    dense = np.concatenate(
+        [smoothed(maps, sigma), smoothed(grouped, 1.3 * sigma) - smoothed(grouped, 0.8 * sigma)], axis=-1
+    )
     names += tuple(f"blur of {kinds[0]}" for kinds in _BLURRED_TOGETHER)
     distance = atlas_map("distance_mm")[:: 2 * stride, :: 2 * stride, :: 2 * stride].astype(np.float32)
     grid = Volume(distance, MNI_AFFINE @ np.diag([2 * stride] * 3 + [1]))

@@ -16,7 +16,10 @@ _REFACTOR_EVERY = 4
 def fit_warp(scan: SmoothScan, template: Template, matrix: Array) -> tuple[Array, Match]:
     """The displacement u, shaped (3, *template grid), for which x ↦ matrix · (x + u(x)) fits best."""
     used = template.grid.data
-    bases = [np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(k)) / n) for n, k in zip(used.shape, FREQUENCIES, strict=True)]
+    bases = [
+        np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(k)) / n)
+        for n, k in zip(used.shape, FREQUENCIES, strict=True)
+    ]
     extents_mm = used.shape * template.grid.spacing_mm
     waves = np.ix_(*(np.pi * np.arange(k) / extent for k, extent in zip(FREQUENCIES, extents_mm, strict=True)))
     squared = sum(wave**2 for wave in waves)
@@ -58,8 +61,12 @@ def fit_warp(scan: SmoothScan, template: Template, matrix: Array) -> tuple[Array
             normal[np.diag_indices_from(normal)] += np.pad(penalty, (0, tissues), constant_values=1)
             factor = cho_factor(normal, overwrite_a=True, check_finite=False)
         slope = onto_bases(weighted * fit.residual[:, None]) + penalty * coefficients
-        step = cho_solve(factor, np.concatenate([slope, template.maps.T @ (precision * fit.residual)]), check_finite=False)
+        step = cho_solve(
+            factor, np.concatenate([slope, template.maps.T @ (precision * fit.residual)]), check_finite=False
+        )
         coefficients -= step[:count]
-        displacement = np.stack([along_axes(c, [*bases]) for c in coefficients.reshape(3, *FREQUENCIES).astype(np.float32)])
+        displacement = np.stack(
+            [along_axes(c, [*bases]) for c in coefficients.reshape(3, *FREQUENCIES).astype(np.float32)]
+        )
         fit = match(template, scan.sample(transform_points(matrix, template.points_mm + displacement[:, used].T)), fit)
     return displacement, fit

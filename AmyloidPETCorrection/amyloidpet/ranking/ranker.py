@@ -65,7 +65,9 @@ def fit_ranker(features: Array, grades: Array, feature_names: Sequence[str], gra
         value, by_score = smooth_ndcg((standard @ weights).astype(np.float32), grades, ALPHA)
         return decay * (weights @ weights) / 2 - value, decay * weights - by_score @ standard
 
-    weights = optimize.minimize(descent, np.zeros(len(means)), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS, "ftol": 1e-6}).x
+    weights = optimize.minimize(
+        descent, np.zeros(len(means)), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS, "ftol": 1e-6}
+    ).x
     scores = standard @ weights
     return Ranker(
         list(feature_names),

@@ -46,14 +46,19 @@ def read_cases(paths: Sequence[Path]) -> list[Case]:
             for column in filter(row.has, row.cells):
                 earlier = case.rows.setdefault(column, row)
                 if column not in _KEY_COLUMNS and earlier.text(column) != row.text(column):
-                    raise row.error(f"{earlier.table.name} gives this scan another {column}; name each visit apart in a scan column")
+                    raise row.error(
+                        f"{earlier.table.name} gives this scan another {column}; name each visit apart in a scan column"
+                    )
     if len(cases) > MAX_SCANS:
         raise InputError(f"{len(cases):,} scans are over the limit of {MAX_SCANS:,}; use fewer")
     return list(cases.values())
 
 
 def patients_of(
-    cases: Sequence[Case], severity: str | None = None, patterns: Sequence[str] = (), mmse_cuts: Sequence[int] = MMSE_CUTS
+    cases: Sequence[Case],
+    severity: str | None = None,
+    patterns: Sequence[str] = (),
+    mmse_cuts: Sequence[int] = MMSE_CUTS,
 ) -> tuple[Patients, int]:
     """The cases that have a severity and every feature, and how many do not."""
     columns = list(dict.fromkeys(column for case in cases for column in case.rows))
@@ -64,9 +69,14 @@ def patients_of(
     complete = [case for case in cases if all(column in case.rows for column in (*names, found[0]))]
     grades, grade_names = _grades([case.rows[found[0]] for case in complete], found[0], mmse_cuts)
     if len(set(grades)) < 2:
-        raise InputError(f"the {len(complete)} scans with a severity and every feature do not differ in grade; check that the tables' names match")
+        raise InputError(
+            f"the {len(complete)} scans with a severity and every feature do not differ in grade;"
+            " check that the tables' names match"
+        )
     features = np.array([[case.number(name) for name in names] for case in complete])
-    return Patients(features, np.array(grades), [case.subject for case in complete], names, grade_names), len(cases) - len(complete)
+    return Patients(features, np.array(grades), [case.subject for case in complete], names, grade_names), len(
+        cases
+    ) - len(complete)
 
 
 def _joining_key(name: str) -> str:

@@ -51,7 +51,9 @@ def cross_validate(patients: Patients, folds: int, learner: Learner | None = Non
             called = np.unique(known)[np.searchsorted(grade_thresholds(everyone[~held], known), scores)]
             chance = np.mean([ndcg(rng.random(len(grades)), grades) for _ in range(50)])
             tau = np.nan_to_num(stats.kendalltau(scores, grades).statistic)
-            figures.append((ndcg(scores, grades), chance, tau, np.mean(called == grades)))
+            figures.append(np.array([ndcg(scores, grades), chance, tau, np.mean(called == grades)]))
     if not figures:
         raise InputError("too few subjects differ in severity to validate a ranker; add some")
-    return dict(zip(("ndcg", "chance_ndcg", "kendall_tau", "grade_accuracy"), np.mean(figures, axis=0).tolist(), strict=True))
+    return dict(
+        zip(("ndcg", "chance_ndcg", "kendall_tau", "grade_accuracy"), np.mean(figures, axis=0).tolist(), strict=True)
+    )

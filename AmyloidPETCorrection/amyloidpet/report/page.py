@@ -30,7 +30,17 @@ class Page:
         self.canvas.setTitle(title)
         self.y = float(MARGIN)
 
-    def text(self, words: str, x: float, y: float, size: float = 8, colour: str = INK, *, bold: bool = False, align: float = 0) -> None:
+    def text(
+        self,
+        words: str,
+        x: float,
+        y: float,
+        size: float = 8,
+        colour: str = INK,
+        *,
+        bold: bool = False,
+        align: float = 0,
+    ) -> None:
         """`align` is the share of the text that lies left of x."""
         font = _font(words, bold)
         self.canvas.setFont(font, size)

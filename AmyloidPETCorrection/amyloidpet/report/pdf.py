@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from amyloidpet.findings import Findings
 from amyloidpet.report.page import ALARM, CAUTION, FAINT, MARGIN, WIDTH, Page, to_image
 from amyloidpet.report.pictures import Strips
 from amyloidpet.report.tables import figure, frames_line, side_by_side, summary_lines
-from amyloidpet.findings import Findings
 from amyloidpet.tracers import NEGATIVE_BELOW_CENTILOID, POSITIVE_ABOVE_CENTILOID
 
 _CENTILOID_SCALE = (-30, 180)
@@ -48,7 +48,7 @@ def _centiloid_scale(page: Page, findings: Findings) -> None:
         page.text(str(tick), x_of(tick), top + 19, 7, FAINT, align=0.5)
     x = x_of(findings.final.centiloid or 0)
     page.box(x - 1, top - 3, 2, 15, "#000000")
-    page.text(f"{figure(findings.final.centiloid, 0)} CL", x, top - 5, 8, bold=True, align=0.5)
+    page.text(f"{figure(findings.final.centiloid, 1)} CL", x, top - 5, 8, bold=True, align=0.5)
     page.y = top + 20
 
 

@@ -25,7 +25,9 @@ def strip(volume: Volume, mni_to_scan: Array, *, order: int = 1) -> Array:
     pieces = []
     for across, level in PLANES:
         horizontal, vertical = (axis for axis in range(3) if axis != across)
-        columns, rows = (np.linspace(*_SPANS_MM[a], int(np.ptp(_SPANS_MM[a]) / PIXEL_MM)) for a in (horizontal, vertical))
+        columns, rows = (
+            np.linspace(*_SPANS_MM[a], int(np.ptp(_SPANS_MM[a]) / PIXEL_MM)) for a in (horizontal, vertical)
+        )
         points = np.full((len(rows), len(columns), 3), float(level))
         points[..., horizontal], points[..., vertical] = columns, rows[::-1, None]
         pieces.append(volume.sample(transform_points(mni_to_scan, points), order=order, outside=0))
@@ -40,7 +42,9 @@ def strips(result: Result) -> Strips:
     *_, final = values.values()
     labels = strip(result.regions, matrix, order=0) if result.regions else np.zeros_like(final)
     top = 1.25 * float(np.percentile(final[labels > 0] if labels.any() else final, 99)) or 1.0
-    pictures = {title: np.repeat(1 - np.clip(image / top, 0, 1)[..., None], 3, axis=2) for title, image in values.items()}
+    pictures = {
+        title: np.repeat(1 - np.clip(image / top, 0, 1)[..., None], 3, axis=2) for title, image in values.items()
+    }
     pictures["Regions"] = outlined(list(pictures.values())[-1], labels)
     return Strips(pictures, top)
 

@@ -15,12 +15,22 @@ from amyloidpet.scan import Scan
 
 RESULT_FILE = "result.json"
 DICOM_FOLDER = "dicom"
-OUTPUT_NAMES = ("corrected.nii.gz", "suvr.nii.gz", "regions.nii.gz", "regions.csv", "report.pdf", DICOM_FOLDER, RESULT_FILE)
+OUTPUT_NAMES = (
+    "corrected.nii.gz",
+    "suvr.nii.gz",
+    "regions.nii.gz",
+    "regions.csv",
+    "report.pdf",
+    DICOM_FOLDER,
+    RESULT_FILE,
+)
 
 
 def check_output_folder(folder: Path, *, overwrite: bool, inputs: list[Path]) -> None:
     if (folder / DICOM_FOLDER).exists() and not (folder / RESULT_FILE).exists():
-        raise InputError(f"the output folder has a '{DICOM_FOLDER}' that no earlier result wrote; choose another output")
+        raise InputError(
+            f"the output folder has a '{DICOM_FOLDER}' that no earlier result wrote; choose another output"
+        )
     check_free((folder / name for name in OUTPUT_NAMES), overwrite=overwrite, inputs=inputs)
 
 

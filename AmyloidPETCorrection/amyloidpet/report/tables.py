@@ -27,7 +27,9 @@ def side_by_side(findings: Findings) -> tuple[list[str], dict[str, list[float | 
     """Column titles, and each region's SUVR left and right, before and after."""
     columns = [(side, image) for side in ("left", "right") for image in findings.measurements]
     names = dict.fromkeys(name.partition(" ")[2] for name in findings.final.regions)
-    cells = {name: [findings.measurements[image].regions[f"{side} {name}"] for side, image in columns] for name in names}
+    cells = {
+        name: [findings.measurements[image].regions[f"{side} {name}"] for side, image in columns] for name in names
+    }
     return [f"{side} {image}" for side, image in columns], cells
 
 
@@ -59,7 +61,7 @@ def summary_lines(findings: Findings) -> list[str]:
     lines = []
     for image, found in findings.measurements.items():
         line = f"{image.capitalize()}: composite SUVR {figure(found.composite_suvr)}"
-        line += f" over {str(findings.provenance.reference).replace('-', ' ')}, Centiloid {figure(found.centiloid, 0)}"
+        line += f" over {str(findings.provenance.reference).replace('-', ' ')}, Centiloid {figure(found.centiloid, 1)}"
         lines.append(line + (f" ({found.centiloid_band})" if found.centiloid_band else ""))
     withheld = findings.final.centiloid_withheld
     if findings.qc.passed and withheld:

@@ -45,4 +45,7 @@ def process_series(request: Message, progress: Progress) -> Message:
             record = record | {"severity": asdict(ranker.judge(perfusion.features)) | {"trained_on": ranker.trained_on}}
         except InputError as error:
             record = record | {"warnings": [*record["warnings"], f"No severity: {error}."]}
-    return Message({"record": record}, {key: array for name, image in perfusion.images.items() for key, array in arrays_of(name, image).items()})
+    return Message(
+        {"record": record},
+        {key: array for name, image in perfusion.images.items() for key, array in arrays_of(name, image).items()},
+    )

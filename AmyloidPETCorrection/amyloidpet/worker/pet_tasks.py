@@ -16,7 +16,7 @@ from amyloidpet.progress import Progress
 from amyloidpet.report.save import save
 from amyloidpet.result import Result
 from amyloidpet.scan import Scan
-from amyloidpet.volume import Volume, transform_points
+from amyloidpet.volume import Array, Volume, transform_points
 from amyloidpet.worker.protocol import Message
 from amyloidpet.worker.scans import arrays_of, metadata_in, read_origin, scan_in, source_of, volume_in
 
@@ -53,14 +53,21 @@ def process_scan(request: Message, progress: Progress) -> Message:
     scan = scan_in(request, "scan", content["source"])
     start = to_world @ np.array(content["start"]) if content["start"] else None
     placed = replace(scan, affine=to_world @ scan.affine)
-    result = process(placed, Options(**content["options"]), correct=content["correct"], name=content["name"], start=start, progress=progress)
+    result = process(
+        placed,
+        Options(**content["options"]),
+        correct=content["correct"],
+        name=content["name"],
+        start=start,
+        progress=progress,
+    )
     findings, to_own = result.findings, np.linalg.inv(to_world)
     regions = {
         name: replace(region, centre_ras_mm=transform_points(to_own, np.array(region.centre_ras_mm)).tolist())
         for name, region in findings.regions.items()
     }
     findings = replace(findings, regions=regions, mni_to_scan=(to_own @ np.array(findings.mni_to_scan)).tolist())
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for name in ("original", "corrected", "regions"):
         if volume := getattr(result, name):
             arrays |= arrays_of(name, Volume(volume.data, scan.affine))

@@ -23,9 +23,12 @@ class Message:
 
 
 def write_message(folder: Path, name: str, message: Message) -> None:
-    for number, array in enumerate(message.arrays.values()):
-        np.save(folder / f"{name}-{number}.npy", array, allow_pickle=False)
-    text = json.dumps({"content": message.content, "arrays": list(message.arrays)}, default=str)
+    axes = {}
+    for number, (key, array) in enumerate(message.arrays.items()):
+        order = np.argsort([-abs(stride) for stride in array.strides])  # as it lies in memory, which needs no copy
+        np.save(folder / f"{name}-{number}.npy", np.ascontiguousarray(array.transpose(order)), allow_pickle=False)
+        axes[key] = np.argsort(order).tolist()
+    text = json.dumps({"content": message.content, "arrays": axes}, default=str)
     (folder / f"{name}.partial").write_text(text, encoding="utf-8")
     (folder / f"{name}.partial").replace(folder / f"{name}.json")
 
@@ -34,7 +37,13 @@ def read_message(folder: Path, name: str) -> Message | None:
     if not (folder / f"{name}.json").exists():
         return None
     record = json.loads((folder / f"{name}.json").read_bytes())
-    return Message(record["content"], {key: np.load(folder / f"{name}-{n}.npy") for n, key in enumerate(record["arrays"])})
+    return Message(
+        record["content"],
+        {
+            key: np.load(folder / f"{name}-{n}.npy").transpose(axes)
+            for n, (key, axes) in enumerate(record["arrays"].items())
+        },
+    )
 
 
 def report_progress(folder: Path, fraction: float, step: str) -> None:
@@ -43,7 +52,9 @@ def report_progress(folder: Path, fraction: float, step: str) -> None:
 
 
 def latest_progress(folder: Path) -> tuple[float, str] | None:
-    whole_lines = (folder / PROGRESS).read_text(encoding="utf-8").split("\n")[:-1] if (folder / PROGRESS).exists() else []
+    whole_lines = (
+        (folder / PROGRESS).read_text(encoding="utf-8").split("\n")[:-1] if (folder / PROGRESS).exists() else []
+    )
     if not whole_lines:
         return None
     fraction, _, step = whole_lines[-1].partition(" ")

@@ -12,8 +12,8 @@ import numpy as np
 
 from amyloidpet.errors import InputError
 from amyloidpet.io.read import read_scan
-from amyloidpet.tracers import recognise_tracer
 from amyloidpet.scan import Metadata, Scan
+from amyloidpet.tracers import recognise_tracer
 from amyloidpet.volume import Array, Volume
 from amyloidpet.worker.protocol import Message
 
@@ -88,4 +88,6 @@ def _check_same_values(scan: Scan, original: Scan) -> None:
             return
         a, b = (volume.data[::2, ::2].ravel().astype(np.float64) for volume in (ours, theirs))
         if (a @ b) ** 2 < (1 - _SAME_VALUES**2) * (a @ a) * (b @ b):
-            raise InputError("this volume's values differ from its DICOM files'; load the series with Open DICOM folder")
+            raise InputError(
+                "this volume's values differ from its DICOM files'; load the series with Open DICOM folder"
+            )

@@ -7,9 +7,9 @@ import sys
 import nibabel as nib
 import numpy as np
 import pytest
-from support.heads import rows_of, write_frames
 
 from amyloidpet.findings import Findings
+from support.heads import rows_of, write_frames
 
 RUN_FILES = {"corrected.nii.gz", "suvr.nii.gz", "regions.nii.gz", "regions.csv", "report.pdf", "result.json"}
 
@@ -31,7 +31,9 @@ def test_run_writes_what_the_api_gives(cli, scan_file, result, tmp_path):
         image = nib.load(tmp_path / f"{name}.nii.gz")
         np.testing.assert_array_equal(image.affine, source.affine)
         np.testing.assert_array_equal(image.dataobj, getattr(result, name).data)
-    assert float(rows_of(tmp_path / "regions.csv")[0]["corrected_suvr"]) == pytest.approx(record["corrected"]["composite_suvr"], rel=1e-5)
+    assert float(rows_of(tmp_path / "regions.csv")[0]["corrected_suvr"]) == pytest.approx(
+        record["corrected"]["composite_suvr"], rel=1e-5
+    )
     assert b"/Count 1 " in (tmp_path / "report.pdf").read_bytes()
 
 
@@ -62,7 +64,9 @@ BAD_IMAGES = {
 
 
 @pytest.mark.parametrize("command", ["run", "quantify", "correct"])
-@pytest.mark.parametrize("cause", [*BAD_IMAGES, "damaged", "does not exist", "unknown tracer", "contradicts", "No such option"])
+@pytest.mark.parametrize(
+    "cause", [*BAD_IMAGES, "damaged", "does not exist", "unknown tracer", "contradicts", "No such option"]
+)
 def test_refusals_are_one_line_and_write_nothing(cli, scan_file, tmp_path, command, cause):
     path, options = tmp_path / "scan.nii", ["--tracer", "FBB"]
     if cause in BAD_IMAGES:
@@ -70,7 +74,10 @@ def test_refusals_are_one_line_and_write_nothing(cli, scan_file, tmp_path, comma
     elif cause == "damaged":
         path.write_text("not an image")
     elif cause != "does not exist":
-        path, options = scan_file, {"unknown tracer": ["--tracer", "XYZ"], "contradicts": ["--tracer", "FMM"]}.get(cause, ["--oops"])
+        path, options = (
+            scan_file,
+            {"unknown tracer": ["--tracer", "XYZ"], "contradicts": ["--tracer", "FMM"]}.get(cause, ["--oops"]),
+        )
     status, printed, errors = cli(command, path, *options, "-o", tmp_path / "new/out.nii")
     assert (status, printed, errors.count("\n")) == (2, "", 1)
     assert cause in errors
@@ -98,7 +105,12 @@ def test_a_tracer_without_a_label_needs_one_and_keeps_its_equation(cli, subject,
 
 def test_a_write_that_runs_out_of_room_leaves_nothing(scan_file, tmp_path):
     command = [sys.executable, "-B", "-m", "amyloidpet", "quantify", scan_file, "-o", tmp_path / "out"]
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000,) * 2))
+    done = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000,) * 2),
+    )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert not names_in(tmp_path)
 

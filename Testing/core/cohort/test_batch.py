@@ -5,13 +5,13 @@ import sys
 import time
 
 import pytest
-from support import dicom
-from support.heads import rows_of, write_frames
-from support.launch import TORCHRUN
 
 from amyloidpet.cohort.discover import discover
 from amyloidpet.cohort.shard import Shard, find_shard
 from amyloidpet.options import Options
+from support import dicom
+from support.heads import rows_of, write_frames
+from support.launch import TORCHRUN
 
 
 @pytest.fixture
@@ -23,7 +23,10 @@ def cohort(subject, negative, tmp_path):
     (folder / "broken.nii.gz").write_text("no image")
     pet = dicom.classic([negative.short.data], negative.short.affine)
     dicom.save(pet, folder / "visit/pet")
-    dicom.save(dicom.classic([negative.short.data[:, :, :3]], Modality="CT", StudyInstanceUID=pet[0].StudyInstanceUID), folder / "visit/ct")
+    dicom.save(
+        dicom.classic([negative.short.data[:, :, :3]], Modality="CT", StudyInstanceUID=pet[0].StudyInstanceUID),
+        folder / "visit/ct",
+    )
     return folder
 
 
@@ -41,7 +44,12 @@ def test_every_scan_gets_a_row_and_only_changes_are_redone(cli, cohort, result, 
     assert not out.exists()
     assert cli(*arguments(cohort, out))[0] == 1
     rows = rows_of(out / "results.csv")
-    assert [(row["scan"], row["status"]) for row in rows] == [("'=1+1", "done"), ("broken", "refused"), ("flipped", "failed"), ("visit/pet", "done")]
+    assert [(row["scan"], row["status"]) for row in rows] == [
+        ("'=1+1", "done"),
+        ("broken", "refused"),
+        ("flipped", "failed"),
+        ("visit/pet", "done"),
+    ]
     assert float(rows[0]["corrected_centiloid"]) == pytest.approx(result.findings.corrected.centiloid, abs=1e-3)
     assert rows[2]["corrected_centiloid"] == ""
     if shutil.which("pdftotext"):
@@ -75,7 +83,9 @@ def test_a_killed_run_and_two_ranks_give_the_same_table(cli, cohort, tmp_path):
 
 
 def test_manifest_names_never_collide_or_leave_the_folder(tmp_path):
-    (tmp_path / "list.csv").write_text("Cohort A\nID;Path;Tracer\n../up;a\\1.nii;fbp\nS1;2.nii;\ns1;3.nii;\nresults.csv;4.nii;\nS9;;\n")
+    (tmp_path / "list.csv").write_text(
+        "Cohort A\nID;Path;Tracer\n../up;a\\1.nii;fbp\nS1;2.nii;\ns1;3.nii;\nresults.csv;4.nii;\nS9;;\n"
+    )
     jobs = discover(tmp_path / "list.csv", Options(tracer="FBB"))
     assert (jobs[0].source, jobs[0].options.tracer, jobs[1].options.tracer) == (tmp_path / "a/1.nii", "fbp", "FBB")
     assert len({job.folder.lower() for job in jobs} - {"results.csv"}) == 5
@@ -84,7 +94,12 @@ def test_manifest_names_never_collide_or_leave_the_folder(tmp_path):
 
 
 def test_bids_takes_only_pet(tmp_path):
-    for name in ("dataset_description.json", "sub-1/pet/sub-1_pet.nii.gz", "sub-1/anat/sub-1_T1w.nii.gz", "sub-2/ses-a/pet/sub-2_ses-a_pet.nii"):
+    for name in (
+        "dataset_description.json",
+        "sub-1/pet/sub-1_pet.nii.gz",
+        "sub-1/anat/sub-1_T1w.nii.gz",
+        "sub-2/ses-a/pet/sub-2_ses-a_pet.nii",
+    ):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert [job.name for job in discover(tmp_path, Options())] == ["sub-1_pet", "sub-2_ses-a_pet"]

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from support.heads import QUICK, padded, stored_as
 
 from amyloidpet.correction import corrector as corrector_module
 from amyloidpet.correction.corrector import Corrector
@@ -14,6 +13,7 @@ from amyloidpet.tracers import TRACERS
 from amyloidpet_training.evaluation.metrics import best_gaussian, nrmse
 from amyloidpet_training.simulation.scanner import Scanner
 from amyloidpet_training.simulation.subject import simulate_subject
+from support.heads import QUICK, padded, stored_as
 
 FBB = (1.0, 0.0, 0.0)
 
@@ -28,7 +28,9 @@ def assert_alike(a, b):
 
 @pytest.mark.parametrize("scale", [1e-9, 3.7, 1e7])
 def test_scaling_the_input_scales_the_output(subject, result, scale):
-    assert_alike(correct(subject.short.with_data(subject.short.data * np.float32(scale))).data / scale, result.corrected.data)
+    assert_alike(
+        correct(subject.short.with_data(subject.short.data * np.float32(scale))).data / scale, result.corrected.data
+    )
 
 
 @pytest.mark.parametrize("axes", ["LAS", "LPS", "PIR", "SLA"])
@@ -61,7 +63,9 @@ def test_the_correction_fades_out_before_the_crop_ends(subject):
 
 
 def test_no_slice_stands_out(subject, result):
-    before, after = (volume.data[20:-20, 25:-25, 15:-10].mean(axis=(0, 1)) for volume in (subject.short, result.corrected))
+    before, after = (
+        volume.data[20:-20, 25:-25, 15:-10].mean(axis=(0, 1)) for volume in (subject.short, result.corrected)
+    )
     assert np.abs(np.diff(after, 2)).mean() < np.abs(np.diff(before, 2)).mean()
 
 
@@ -72,7 +76,12 @@ def test_beats_the_best_gaussian_on_a_fine_grid():
 
 
 def test_works_without_the_numpy_bridge(subject, result, monkeypatch):
-    for owner, name in ((torch, "from_numpy"), (torch, "as_tensor"), (torch.Tensor, "numpy"), (torch.Tensor, "__array__")):
+    for owner, name in (
+        (torch, "from_numpy"),
+        (torch, "as_tensor"),
+        (torch.Tensor, "numpy"),
+        (torch.Tensor, "__array__"),
+    ):
         monkeypatch.setattr(owner, name, None)
     assert_alike(correct(subject.short).data, result.corrected.data)
 

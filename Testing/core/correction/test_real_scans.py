@@ -20,7 +20,9 @@ def test_two_frame_scan_is_worth_more_than_under_any_gaussian(data, cli, tmp_pat
     outputs = [tmp_path / f"{frame}.nii.gz" for frame in (1, 2)]
     for frame, output in enumerate(outputs, 1):
         assert cli("correct", data / "pet" / TWO_FRAMES, "--frames", frame, "-o", output)[0] == 0
-    scores = subprocess.run([sys.executable, scorer, data / "pet" / TWO_FRAMES, *outputs], capture_output=True, text=True)
+    scores = subprocess.run(
+        [sys.executable, scorer, data / "pet" / TWO_FRAMES, *outputs], capture_output=True, text=True
+    )
     assert float(scores.stdout.split("worth")[-1].split("x")[0]) >= 1.7
 
 
@@ -46,7 +48,16 @@ def test_impossible_geometry_gives_no_number(data, cli, tmp_path):
     assert amyloidpet.quantify(Volume(voxels, np.diag([-2.574, 2.574, 2.425, 1])), tracer="FBP").findings.qc.passed
 
 
-@pytest.mark.parametrize("name", ["dicom/ge_d710_cylinder", "dicom/nema_iq_recon_1", "dicom/ibsi/DRO_0_0", "asl/ds000240_sub-01/sub-01_T1w.nii.gz", "asl/ds000240_sub-01/sub-01_asl.nii.gz"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "dicom/ge_d710_cylinder",
+        "dicom/nema_iq_recon_1",
+        "dicom/ibsi/DRO_0_0",
+        "asl/ds000240_sub-01/sub-01_T1w.nii.gz",
+        "asl/ds000240_sub-01/sub-01_asl.nii.gz",
+    ],
+)
 def test_phantoms_and_mr_give_no_number_even_without_their_tags(data, name):
     findings = amyloidpet.quantify(amyloidpet.read_scan(data / name).frame(0), tracer="FBP").findings
     assert not findings.qc.passed
@@ -54,6 +65,8 @@ def test_phantoms_and_mr_give_no_number_even_without_their_tags(data, name):
 
 
 def test_sidecar_times_in_milliseconds(data):
-    two, one = (amyloidpet.read_scan(data / "pet" / name).metadata for name in (TWO_FRAMES, "dlbs_sub-976_wave1_fbp.nii.gz"))
+    two, one = (
+        amyloidpet.read_scan(data / "pet" / name).metadata for name in (TWO_FRAMES, "dlbs_sub-976_wave1_fbp.nii.gz")
+    )
     assert (two.frame_starts_s, two.frame_durations_s, two.injection_s) == ((0, 300), (300, 300), -3000)
     assert one.frame_durations_s == (600,)

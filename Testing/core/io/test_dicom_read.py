@@ -4,13 +4,13 @@ import gdcm
 import numpy as np
 import pytest
 from pydicom import uid
-from support import dicom
 
 import amyloidpet
 from amyloidpet import InputError, read_scan
 from amyloidpet.frames import choose_frames, combine_frames
 from amyloidpet.io.read import read_image
 from amyloidpet.tracers import TRACERS
+from support import dicom
 
 FOUR_FRAMES = np.arange(1, 4 * 5 * 6 * 3 + 1).reshape(4, 5, 6, 3)
 ONES = (1, 1, 1)
@@ -52,10 +52,14 @@ def test_six_positions_with_two_reference_times_are_one_volume(tmp_path):
     assert read(files, tmp_path).frames.shape == (1, 4, 4, 6)
 
 
-@pytest.mark.parametrize("tags", [{"RadiopharmaceuticalStartTime": "233000"}, {"RadiopharmaceuticalStartDateTime": "19000101233000.00+0100"}])
+@pytest.mark.parametrize(
+    "tags", [{"RadiopharmaceuticalStartTime": "233000"}, {"RadiopharmaceuticalStartDateTime": "19000101233000.00+0100"}]
+)
 def test_injection_before_midnight(tmp_path, tags):
     drug = [dicom.item(**tags)]
-    files = dicom.classic(FOUR_FRAMES[:1], start=datetime(2026, 3, 2, 1, 0), RadiopharmaceuticalInformationSequence=drug)
+    files = dicom.classic(
+        FOUR_FRAMES[:1], start=datetime(2026, 3, 2, 1, 0), RadiopharmaceuticalInformationSequence=drug
+    )
     assert choose_frames(read(files, tmp_path), TRACERS["FBB"]).after_injection_minutes == (90, 95)
 
 
@@ -63,7 +67,9 @@ def test_decay_is_corrected_once(subject, tmp_path):
     head = subject.noise_free
     decay = 2 ** (-np.array([150, 450, 750]) / 6586.2)
     cases = {
-        "admin": dicom.classic([head.data] * 3, head.affine, uptake_minutes=50, DecayCorrection="ADMIN", DecayFactor=1.37),
+        "admin": dicom.classic(
+            [head.data] * 3, head.affine, uptake_minutes=50, DecayCorrection="ADMIN", DecayFactor=1.37
+        ),
         "start": dicom.classic([head.data] * 3, head.affine, SeriesTime="111000"),
         "none": dicom.classic([head.data * share for share in decay], head.affine, DecayCorrection="NONE"),
     }
@@ -72,7 +78,17 @@ def test_decay_is_corrected_once(subject, tmp_path):
         assert combined.data.sum() == pytest.approx(head.data.sum(), rel=2e-4), name
 
 
-@pytest.mark.parametrize("syntax", ["JPEGLosslessProcess14_1", "JPEGLSLossless", "JPEG2000Lossless", "RLELossless", "ImplicitVRLittleEndian", "ExplicitVRBigEndian"])
+@pytest.mark.parametrize(
+    "syntax",
+    [
+        "JPEGLosslessProcess14_1",
+        "JPEGLSLossless",
+        "JPEG2000Lossless",
+        "RLELossless",
+        "ImplicitVRLittleEndian",
+        "ExplicitVRBigEndian",
+    ],
+)
 def test_transfer_syntaxes(tmp_path, syntax):
     frames = np.random.default_rng(0).integers(0, 3000, (1, 40, 48, 3))
     for path in dicom.save(dicom.classic(frames, slopes=(1, 2, 3)), tmp_path).iterdir():

@@ -8,7 +8,6 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 from nibabel import ecat
-from support.heads import stored_as, write_frames
 
 import amyloidpet
 from amyloidpet import InputError, read_scan
@@ -16,8 +15,12 @@ from amyloidpet.io.atomic import staged_folder
 from amyloidpet.io.tables import read_dates, read_table, write_table
 from amyloidpet.io.write_image import write_volume
 from amyloidpet.volume import Volume
+from support.heads import stored_as, write_frames
 
-SMALL = Volume(np.arange(1, 61, dtype=np.float32).reshape(3, 4, 5), np.array([[2.0, 0, 0, 5], [0, 3, 0, -7], [0, 0, 4, 9], [0, 0, 0, 1]]))
+SMALL = Volume(
+    np.arange(1, 61, dtype=np.float32).reshape(3, 4, 5),
+    np.array([[2.0, 0, 0, 5], [0, 3, 0, -7], [0, 0, 4, 9], [0, 0, 0, 1]]),
+)
 
 
 @pytest.mark.parametrize("name", ["a.nii", "A.NII.GZ", "ä b.nrrd"])
@@ -51,8 +54,15 @@ def test_analyze_opens_with_a_warning(tmp_path):
 def write_ecat(path, frames, orientation):
     """Main header, directory block, then a subheader and the voxels of each frame."""
     header = ecat.EcatHeader()
-    fields = {"file_type": 7, "num_frames": len(frames), "patient_orientation": orientation, "ecat_calibration_factor": 10}
-    for key, value in (fields | {"scan_start_time": 10_000, "dose_start_time": 7000, "radiopharmaceutical": b"PIB"}).items():
+    fields = {
+        "file_type": 7,
+        "num_frames": len(frames),
+        "patient_orientation": orientation,
+        "ecat_calibration_factor": 10,
+    }
+    for key, value in (
+        fields | {"scan_start_time": 10_000, "dose_start_time": 7000, "radiopharmaceutical": b"PIB"}
+    ).items():
         header[key] = value
     directory, blocks = np.zeros((32, 4), ">i4"), b""
     directory[0] = 31 - len(frames), 2, 0, len(frames)
@@ -60,7 +70,9 @@ def write_ecat(path, frames, orientation):
         subheader = np.zeros((), ecat.subhdr_dtype.newbyteorder(">"))
         fields = dict(zip(("x_dimension", "y_dimension", "z_dimension"), frame.shape, strict=True))
         fields |= {"x_pixel_size": 0.2, "y_pixel_size": 0.3, "z_pixel_size": 0.4, "data_type": 6, "scale_factor": 0.5}
-        for key, value in (fields | {"frame_start_time": 300_000 * number, "frame_duration": 300_000, "corrections_applied": 514}).items():
+        for key, value in (
+            fields | {"frame_start_time": 300_000 * number, "frame_duration": 300_000, "corrections_applied": 514}
+        ).items():
             subheader[key] = value
         directory[number + 1] = 0x01010001 + number, 3 + 2 * number, 4 + 2 * number, 1
         blocks += subheader.tobytes().ljust(512, b"\0") + frame.astype(">i2").tobytes("F").ljust(512, b"\0")
@@ -91,7 +103,11 @@ def test_damaged_and_oversized_files_are_refused(scan_file, tmp_path):
     whole, header = scan_file.read_bytes(), nib.load(scan_file).header
     header.set_data_shape((30_000,) * 3)
     wrong_checksum = whole[:-8] + bytes(4) + whole[-4:]
-    for content, cause in ((whole[:-5000], "cut short"), (wrong_checksum, "damaged"), (gzip.compress(header.binaryblock + bytes(99)), "limits")):
+    for content, cause in (
+        (whole[:-5000], "cut short"),
+        (wrong_checksum, "damaged"),
+        (gzip.compress(header.binaryblock + bytes(99)), "limits"),
+    ):
         (tmp_path / "Jane_Doe.nii.gz").write_bytes(content)
         with pytest.raises(InputError, match=cause) as refusal:
             read_scan(tmp_path / "Jane_Doe.nii.gz")
@@ -102,7 +118,9 @@ def test_bids_sidecars_are_inherited(tmp_path):
     (tmp_path / "sub-1/pet").mkdir(parents=True)
     (tmp_path / "dataset_description.json").write_text("{}")
     (tmp_path / "pet.json").write_text('{"TracerName": "FMM", "Units": "kBq/mL"}')
-    metadata = read_scan(write_frames(tmp_path / "sub-1/pet/sub-1_pet.nii", [SMALL.data], SMALL.affine, Units="Bq/mL")).metadata
+    metadata = read_scan(
+        write_frames(tmp_path / "sub-1/pet/sub-1_pet.nii", [SMALL.data], SMALL.affine, Units="Bq/mL")
+    ).metadata
     assert (metadata.tracer, metadata.units) == ("FMM", "Bq/mL")
 
 
@@ -111,13 +129,15 @@ def test_bids_sidecars_are_inherited(tmp_path):
     [
         ("name,my_value\nJosé,1.5\n", "utf-8"),
         ("Study 7\r\n\r\nNAME;My Value;\r\n;;\r\n José ;1,5;\r\n", "cp1252"),
-        ("sep=,\nname,my-value\n\n\"José\",\"1,5\"\n,\n", "utf-8-sig"),
+        ('sep=,\nname,my-value\n\n"José","1,5"\n,\n', "utf-8-sig"),
         ("name\tmy_value\nJosé\t1.5\nname\tmy_value\n", "utf-16"),
     ],
 )
 def test_tables_as_spreadsheets_save_them(tmp_path, text, encoding):
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
-    assert [(row.text("name"), row.number("my_value")) for row in read_table(tmp_path / "t.csv", "name", "my_value")] == [("José", 1.5)]
+    assert [
+        (row.text("name"), row.number("my_value")) for row in read_table(tmp_path / "t.csv", "name", "my_value")
+    ] == [("José", 1.5)]
 
 
 @given(st.text("=+-@' ,;\"aé脑1", min_size=1, max_size=8).map(str.strip).filter(lambda text: text and text[0] != "'"))

@@ -36,7 +36,9 @@ def test_haar_bands_are_those_of_pywavelets(height, width):
     np.testing.assert_allclose(high, pywt.idwt2((None, details), "haar"), atol=1e-12)
     np.testing.assert_allclose(haar.reconstruct(low, high), image, atol=1e-12)
     other = torch.rand_like(low)
-    np.testing.assert_allclose(haar.reconstruct(other, high), pywt.idwt2((2 * other.numpy(), details), "haar"), atol=1e-12)
+    np.testing.assert_allclose(
+        haar.reconstruct(other, high), pywt.idwt2((2 * other.numpy(), details), "haar"), atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -93,6 +95,8 @@ def test_pickles_and_newer_models_are_refused(tmp_path):
     torch.save({}, tmp_path / "old.pt")
     with pytest.raises(InputError, match="not an amyloidpet model"):
         read_model(tmp_path / "old.pt")
-    save_file(load_file(SHIPPED_MODEL), tmp_path / "new.safetensors", {"amyloidpet": json.dumps({"format_version": 99})})
+    save_file(
+        load_file(SHIPPED_MODEL), tmp_path / "new.safetensors", {"amyloidpet": json.dumps({"format_version": 99})}
+    )
     with pytest.raises(InputError, match="newer"):
         read_model(tmp_path / "new.safetensors")

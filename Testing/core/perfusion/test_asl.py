@@ -5,8 +5,6 @@ import nibabel as nib
 import numpy as np
 import pytest
 from scipy import optimize
-from support.asl import SIDECAR, write_study
-from support.heads import write_frames
 
 from amyloidpet.io.read import read_image
 from amyloidpet.io.write_image import write_volume
@@ -14,6 +12,8 @@ from amyloidpet.perfusion import partial_volume
 from amyloidpet.perfusion.tissue import averaged_onto
 from amyloidpet.volume import Volume
 from amyloidpet_training.simulation.asl import AslHead
+from support.asl import SIDECAR, write_study
+from support.heads import write_frames
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,9 @@ def test_consensus_formulas(cli, tmp_path, sidecar, expected):
     (tmp_path / "a_aslcontext.tsv").write_text("volume_type\nm0scan\ncontrol\nlabel\n")
     status, _, errors = cli("asl", series, "-o", tmp_path / "out")
     assert (status, "not corrected for partial volume" in errors) == (0, True)
-    np.testing.assert_allclose(nib.load(tmp_path / "out/cbf.nii.gz").get_fdata()[4, 4], np.resize(expected, 3), rtol=2e-4)
+    np.testing.assert_allclose(
+        nib.load(tmp_path / "out/cbf.nii.gz").get_fdata()[4, 4], np.resize(expected, 3), rtol=2e-4
+    )
 
 
 def test_solver_agrees_with_a_general_optimiser():
@@ -64,8 +66,14 @@ def test_correction_halves_the_error_and_voxelwise_is_sharper():
     rng = np.random.default_rng(1)
     subject = AslHead(rng).subject(rng, atrophy=0.7, lesions=10, noise=30)
     grey, white = subject.tissue.grey.data, subject.tissue.white.data
-    voxelwise, regression = (m(subject.repeats, grey, white)[0] for m in (partial_volume.correct_voxelwise, partial_volume.correct_by_regression))
-    errors = [np.square(flow - subject.grey_flow)[grey > 0.3].mean() ** 0.5 for flow in (subject.repeats.mean(axis=0), voxelwise, regression)]
+    voxelwise, regression = (
+        m(subject.repeats, grey, white)[0]
+        for m in (partial_volume.correct_voxelwise, partial_volume.correct_by_regression)
+    )
+    errors = [
+        np.square(flow - subject.grey_flow)[grey > 0.3].mean() ** 0.5
+        for flow in (subject.repeats.mean(axis=0), voxelwise, regression)
+    ]
     assert errors[2] < errors[1] < 0.5 * errors[0]
     assert voxelwise[subject.lesions & (grey > 0.3)].mean() < regression[subject.lesions & (grey > 0.3)].mean()
 
@@ -75,10 +83,15 @@ def test_fractions_are_averaged_not_sampled():
     stripes[::3] = 1
     affine = np.diag([3.0, 3, 3, 1])
     affine[:3, 3] = 1
-    np.testing.assert_allclose(averaged_onto(Volume(stripes, np.eye(4)), Volume(np.zeros((4, 4, 4)), affine)).data, 1 / 3, rtol=1e-5)
+    np.testing.assert_allclose(
+        averaged_onto(Volume(stripes, np.eye(4)), Volume(np.zeros((4, 4, 4)), affine)).data, 1 / 3, rtol=1e-5
+    )
 
 
-@pytest.mark.parametrize("maps", [("--grey", "grey.nii.gz", "--white", "white.nii.gz"), ("--segmentation", "aseg.nii.gz", "--method", "voxelwise")])
+@pytest.mark.parametrize(
+    "maps",
+    [("--grey", "grey.nii.gz", "--white", "white.nii.gz"), ("--segmentation", "aseg.nii.gz", "--method", "voxelwise")],
+)
 def test_regional_grey_matter_flow(cli, study, tmp_path, monkeypatch, maps):
     monkeypatch.chdir(study)
     assert cli("asl", "sub-01_asl.nii.gz", *maps, "-o", tmp_path)[0] == 0
@@ -89,7 +102,18 @@ def test_regional_grey_matter_flow(cli, study, tmp_path, monkeypatch, maps):
     assert nib.load(tmp_path / "grey_cbf.nii.gz").shape == nib.load("sub-01_asl.nii.gz").shape[:3]
 
 
-@pytest.mark.parametrize("cause", ["timing is missing", "multi-delay", "are swapped", "misaligned with", "misaligned: they", "maps are swapped", "M0 is missing"])
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "timing is missing",
+        "multi-delay",
+        "are swapped",
+        "misaligned with",
+        "misaligned: they",
+        "maps are swapped",
+        "M0 is missing",
+    ],
+)
 def test_each_fault_is_named(cli, study, tmp_path, monkeypatch, cause):
     monkeypatch.chdir(shutil.copytree(study, tmp_path / "in"))
     folder, names, more = tmp_path / "in", ["grey.nii.gz", "white.nii.gz"], []
@@ -107,7 +131,9 @@ def test_each_fault_is_named(cli, study, tmp_path, monkeypatch, cause):
         names.reverse()
     else:
         more = ["--order", "control-label"]
-    status, _, errors = cli("asl", "sub-01_asl.nii.gz", "--grey", names[0], "--white", names[1], *more, "-o", tmp_path / "out")
+    status, _, errors = cli(
+        "asl", "sub-01_asl.nii.gz", "--grey", names[0], "--white", names[1], *more, "-o", tmp_path / "out"
+    )
     assert (status, cause in errors) == (2, True), errors
     assert not (tmp_path / "out").exists()
 

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support.heads import padded, stored_as, with_left_hot_spot
 
 import amyloidpet
 from amyloidpet.io.tables import read_table
@@ -9,6 +8,7 @@ from amyloidpet.quantification.atlas import MNI_AFFINE, REFERENCE_NUMBER, region
 from amyloidpet.tracers import TRACERS, centiloid_band, choose_tracer, recognise_tracer
 from amyloidpet.volume import Volume, transform_points
 from amyloidpet_training.simulation.truth import true_suvrs
+from support.heads import padded, stored_as, with_left_hot_spot
 
 
 def findings_of(volume, **options):
@@ -42,7 +42,9 @@ def test_left_stays_left(negative, axes):
     outcome = amyloidpet.quantify(stored_as(with_left_hot_spot(negative.full), axes), tracer="FBB")
     findings = outcome.findings
     assert findings.original.regions["left frontal"] > 1.1 * findings.original.regions["right frontal"]
-    assert outcome.regions.points_mm()[outcome.regions.data == findings.regions["left frontal"].number][:, 0].mean() < -15
+    assert (
+        outcome.regions.points_mm()[outcome.regions.data == findings.regions["left frontal"].number][:, 0].mean() < -15
+    )
 
 
 def test_regions_are_mirror_images():
@@ -86,7 +88,9 @@ def test_a_scalp_masked_average_and_a_lost_vertex_still_pass(subject):
 
 def test_nans_are_left_out_and_counted(subject, result):
     whole = result.findings.original
-    assert findings_of(padded(subject.short, ((4, 4),) * 3, np.nan)).original.composite_suvr == pytest.approx(whole.composite_suvr, rel=1e-4)
+    assert findings_of(padded(subject.short, ((4, 4),) * 3, np.nan)).original.composite_suvr == pytest.approx(
+        whole.composite_suvr, rel=1e-4
+    )
     holes = (result.regions.data == 1) & (np.random.default_rng(0).random(result.regions.data.shape) < 0.1)
     findings = findings_of(subject.short.with_data(np.where(holes, np.nan, subject.short.data)))
     assert findings.original.regions["left frontal"] == pytest.approx(whole.regions["left frontal"], rel=0.005)
@@ -108,7 +112,9 @@ FAULTS = {
     "half the voxel size": lambda v, labels: Volume(v.data, v.affine @ np.diag([0.5, 0.5, 0.5, 1])),
     "slices too thick": lambda v, labels: Volume(v.data, v.affine @ np.diag([1, 1, 1.6, 1])),
     "noise": lambda v, labels: v.with_data(np.random.default_rng(0).random(v.data.shape)),
-    "a ball": lambda v, labels: v.with_data(1.0 * (np.linalg.norm(v.points_mm() / (70, 85, 65), axis=-1) < 1)).smoothed(6),
+    "a ball": lambda v, labels: v.with_data(1.0 * (np.linalg.norm(v.points_mm() / (70, 85, 65), axis=-1) < 1)).smoothed(
+        6
+    ),
     "a thin slab": lambda v, labels: v.cropped(np.s_[:, :, 30:33]),
     "one bright voxel": lambda v, labels: v.with_data(1.0 * (v.data == v.data.max())),
 }
@@ -132,7 +138,10 @@ def test_no_centiloid_for_florapronol(subject):
 
 
 def test_equations_give_the_published_centiloids(data):
-    cases = [("PiB", row.number("suvr_wc"), row.number("cl_wc")) for row in read_table(data / "centiloid/PiB_gaain.csv", "suvr_wc")]
+    cases = [
+        ("PiB", row.number("suvr_wc"), row.number("cl_wc"))
+        for row in read_table(data / "centiloid/PiB_gaain.csv", "suvr_wc")
+    ]
     for row in read_table(data / "centiloid/h2h_f18_tracers.csv", "tracer"):
         cases.append((recognise_tracer(row.text("tracer")).code, row.number("f18_suvr_wcb"), row.number("f18_cl")))
     assert len({code for code, _, _ in cases}) == 5
@@ -142,15 +151,33 @@ def test_equations_give_the_published_centiloids(data):
 
 
 def test_bands():
-    assert [centiloid_band(value) for value in (9.9, 10, 30, 30.1)] == ["negative", "intermediate", "intermediate", "positive"]
+    assert [centiloid_band(value) for value in (9.9, 10, 30, 30.1)] == [
+        "negative",
+        "intermediate",
+        "intermediate",
+        "positive",
+    ]
 
 
-@pytest.mark.parametrize(("text", "code"), [("AV-45 florbetapir", "FBP"), ("[18F]AV45", "FBP"), ("Florbetaben F^18^", "FBB"), ("C11PiB", "PiB"), ("vizamyl", "FMM"), ("NAV4694", "NAV4694")])
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("AV-45 florbetapir", "FBP"),
+        ("[18F]AV45", "FBP"),
+        ("Florbetaben F^18^", "FBB"),
+        ("C11PiB", "PiB"),
+        ("vizamyl", "FMM"),
+        ("NAV4694", "NAV4694"),
+    ],
+)
 def test_tracer_names(text, code):
     assert choose_tracer(None, text).code == code
 
 
-@pytest.mark.parametrize(("asked", "recorded"), [("FBB", "Amyvid"), ("FBP", "Fluorodeoxyglucose F^18^"), ("FBB", "AV-1451"), (None, "Other"), ("XYZ", "")])
+@pytest.mark.parametrize(
+    ("asked", "recorded"),
+    [("FBB", "Amyvid"), ("FBP", "Fluorodeoxyglucose F^18^"), ("FBB", "AV-1451"), (None, "Other"), ("XYZ", "")],
+)
 def test_wrong_tracers_are_refused(asked, recorded):
     with pytest.raises(amyloidpet.InputError):
         choose_tracer(asked, recorded)

@@ -7,13 +7,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score
-from support.heads import rows_of
 
 from amyloidpet.errors import InputError
 from amyloidpet.io.tables import write_table
 from amyloidpet.ranking.ndcg import ndcg, smooth_ndcg
 from amyloidpet.ranking.table import patients_of, read_cases
 from amyloidpet.ranking.validation import folds_by_subject
+from support.heads import rows_of
 
 
 def cohort(count):
@@ -27,7 +27,9 @@ def test_gradient_agrees_with_autograd(count, alpha):
     s, gains = torch.tensor(scores, requires_grad=True), torch.tensor(2.0**grades - 1)
     ahead = s[None, :] - s[:, None]
     rank = 1 + (0.5 * (1 + ahead / (ahead**2 + alpha**2).sqrt()) * (1 - torch.eye(count))).sum(1)
-    expected = (gains / torch.log2(1 + rank)).sum() / (gains.sort(descending=True)[0] / torch.log2(torch.arange(count).double() + 2)).sum()
+    expected = (gains / torch.log2(1 + rank)).sum() / (
+        gains.sort(descending=True)[0] / torch.log2(torch.arange(count).double() + 2)
+    ).sum()
     expected.backward()
     value, gradient = smooth_ndcg(scores, grades, alpha)
     assert value == pytest.approx(expected.item())
@@ -59,7 +61,9 @@ def test_demo_then_predict(cli, tmp_path):
     usual = dict(zip(ranker["features"], ranker["means"], strict=True))
     ill = {name: value * (0.6 if "precuneus" in name or "posterior" in name else 1) for name, value in usual.items()}
     wrong_units = {name: value * 60 for name, value in usual.items()}
-    write_table(tmp_path / "new.csv", [{"subject": name} | row for name, row in (("a", usual), ("=b", ill), ("c", wrong_units))])
+    write_table(
+        tmp_path / "new.csv", [{"subject": name} | row for name, row in (("a", usual), ("=b", ill), ("c", wrong_units))]
+    )
     assert cli("rank", "predict", tmp_path / "ranker.json", tmp_path / "new.csv", "-o", tmp_path / "out.csv")[0] == 1
     middling, severe, refused = rows_of(tmp_path / "out.csv")
     assert 30 < float(middling["percentile"]) < 70 < 90 < float(severe["percentile"])
@@ -68,7 +72,9 @@ def test_demo_then_predict(cli, tmp_path):
 
 def test_tables_join_mmse_is_reversed_and_subjects_stay_in_one_fold(cli, tmp_path):
     visits = [(f"sub-{n // 2}_ses-{n % 2}", 30 - n // 2) for n in range(50)]
-    write_table(tmp_path / "pet.csv", ({"scan": f"{name}_pet", "suvr_x": 3 - mmse / 15, "minutes": 2} for name, mmse in visits))
+    write_table(
+        tmp_path / "pet.csv", ({"scan": f"{name}_pet", "suvr_x": 3 - mmse / 15, "minutes": 2} for name, mmse in visits)
+    )
     write_table(tmp_path / "asl.csv", ({"scan": f"{name}_asl", "cbf_x": 2.0 * mmse} for name, mmse in visits[::-1]))
     write_table(tmp_path / "clinic.csv", ({"Scan": name, "MMSE": mmse} for name, mmse in visits[1:]))
     tables = sorted(tmp_path.glob("*.csv"))

@@ -42,7 +42,7 @@ def fit_label(
     device: str = "auto",
     progress: Progress = silent,
 ) -> Fit:
-    """The label is fitted to all pairs. Its error is measured by fitting to half the subjects and testing on the rest."""
+    """The label is fitted to all pairs. Its error comes from fitting half the subjects and testing the rest."""
     folds = np.unique(subjects or np.arange(len(pairs)), return_inverse=True)[1] % _FOLDS
     if len(set(folds)) < _FOLDS:
         raise InputError(f"a calibration needs pairs from at least 2 subjects, and {ADVISED_PAIRS} to 8 are advised")

@@ -59,7 +59,9 @@ class Objective:
     def thinned(self) -> "Objective":
         """One slice of each pair: a cheap likeness for exploring."""
         places = [slice(at := number % len(term.full), at + 1) for number, term in enumerate(self.terms)]
-        return Objective(self.generator, [Term(t.short[at], t.full[at]) for t, at in zip(self.terms, places, strict=True)])
+        return Objective(
+            self.generator, [Term(t.short[at], t.full[at]) for t, at in zip(self.terms, places, strict=True)]
+        )
 
     def _error(self, term: Term, code: Tensor) -> Tensor:
         return (self.generator(term.short, code) - term.full).square().sum() / self._uncorrected

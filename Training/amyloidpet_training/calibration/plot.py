@@ -19,13 +19,15 @@ def plot_objective(fit: Fit, path: Path) -> None:
     if cube is None:
         axes = figure.subplots()
     else:
-        left, right = figure.subfigures(1, 2, width_ratios=(1, 2))
+        left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(1, 2))[0]
         axes, layers = left.subplots(), right.subplots(3, 5, sharex=True, sharey=True)
         best = np.unravel_index(cube.argmin(), cube.shape)
         for index, panel in enumerate(layers.flat):
             panel.set_visible(index < len(GRID_AXIS))
             if index < len(GRID_AXIS):
-                mesh = panel.pcolormesh(GRID_AXIS, GRID_AXIS, cube[..., index].T, vmin=cube.min(), vmax=np.percentile(cube, 90))
+                mesh = panel.pcolormesh(
+                    GRID_AXIS, GRID_AXIS, cube[..., index].T, vmin=cube.min(), vmax=np.percentile(cube, 90)
+                )
                 panel.set_title(f"{fit.domains[2]} = {GRID_AXIS[index]:z.1f}", fontsize=8, parse_math=False)
         layers.flat[best[2]].plot(GRID_AXIS[best[0]], GRID_AXIS[best[1]], "r+", markersize=10)
         right.supxlabel(fit.domains[0], parse_math=False)

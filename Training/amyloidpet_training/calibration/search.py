@@ -54,4 +54,6 @@ def _descend(objective: Objective, start: Array, evaluations: int) -> Array:
         return _GAIN_UNIT * value, _GAIN_UNIT * gradient
 
     options = {"maxfun": evaluations, "maxls": 4, "ftol": 1e-6}
-    return optimize.minimize(scaled, start, jac=True, method="L-BFGS-B", bounds=[LABEL_RANGE] * len(start), options=options).x
+    return optimize.minimize(
+        scaled, start, jac=True, method="L-BFGS-B", bounds=[LABEL_RANGE] * len(start), options=options
+    ).x

@@ -21,9 +21,16 @@ from amyloidpet_training.data.pairs import each_entry, load_pair
 @click.option("--domain", help="Which of the manifest's domains, if it has several.")
 @click.option("--name", help="[default: the domain]")
 @click.option("--search", type=click.Choice(["gradient", "grid"]), default="gradient", help="grid is the paper's.")
-@click.option("--smooth-mm", type=click.FloatRange(0, MOST_SMOOTHING_MM), default=0.0, help="FWHM of a Gaussian before the network.")
+@click.option(
+    "--smooth-mm",
+    type=click.FloatRange(0, MOST_SMOOTHING_MM),
+    default=0.0,
+    help="FWHM of a Gaussian before the network.",
+)
 @click.option("--minutes", type=common.POSITIVE, help="Length of the short scan cut from a multi-frame one.")
-@click.option("--model-output", type=common.PATH, help="Also write a copy of the model that carries the label under its name.")
+@click.option(
+    "--model-output", type=common.PATH, help="Also write a copy of the model that carries the label under its name."
+)
 @common.together(common.model, common.device, common.overwrite)
 def calibrate(
     manifest: Path,
@@ -46,7 +53,9 @@ def calibrate(
     everything, loaded = read_manifest(manifest), read_model(model)
     entries = [entry for entry in everything if not domain or entry.domain.casefold() == domain.casefold()]
     if len({entry.domain for entry in entries}) != 1:
-        raise InputError(f"a calibration is for one domain; give --domain, one of {', '.join({e.domain: 0 for e in everything})}")
+        raise InputError(
+            f"a calibration is for one domain; give --domain, one of {', '.join({e.domain: 0 for e in everything})}"
+        )
     inputs = [manifest, loaded.path, *(file for entry in everything for path in entry.paths for file in files_of(path))]
     check_free(filter(None, [output, output.with_suffix(".png"), model_output]), overwrite=overwrite, inputs=inputs)
 
@@ -54,7 +63,9 @@ def calibrate(
     from amyloidpet_training.calibration.plot import plot_objective
 
     if len(entries) > MOST_PAIRS:
-        raise InputError(f"{len(entries)} pairs are over the limit of {MOST_PAIRS}; 6 to 8 are enough, or use train --init")
+        raise InputError(
+            f"{len(entries)} pairs are over the limit of {MOST_PAIRS}; 6 to 8 are enough, or use train --init"
+        )
     with common.progress_bar() as progress:
         fit = fit_label(
             loaded,
@@ -71,5 +82,7 @@ def calibrate(
     if model_output:
         labels = loaded.labels | {fit.calibration.name: fit.calibration.label}
         fitted = loaded.training.get("fitted_labels", {}) | {fit.calibration.name: fit.calibration.fit}
-        write_model(model_output, loaded.generator(), loaded.domains, labels, loaded.training | {"fitted_labels": fitted})
+        write_model(
+            model_output, loaded.generator(), loaded.domains, labels, loaded.training | {"fitted_labels": fitted}
+        )
     click.echo("\n".join(fit_lines(fit.calibration)))

@@ -14,7 +14,7 @@ from amyloidpet.network.model_file import read_model
 from amyloidpet.pipeline import corrector_for
 from amyloidpet_training.data.manifest import SPLITS, read_manifest
 from amyloidpet_training.data.pairs import load_pair
-from amyloidpet_training.evaluation.compare import OUTPUT_NAMES, label_for, score_pair, write_evaluation
+from amyloidpet_training.evaluation.compare import OUTPUT_NAMES, Score, label_for, score_pair, write_evaluation
 from amyloidpet_training.evaluation.reading_study import KEY, READERS_FOLDER, ReadingSet, score_readers
 
 READERS = "readers.csv"
@@ -59,7 +59,8 @@ def evaluate(
         raise InputError("the output folder holds a reading study, whose key cannot be made again; choose another")
     loaded = read_model(model)
     labels = {entry: label_for(loaded, entry, label) for entry in entries}
-    corrector, scores = corrector_for(loaded, device), []
+    corrector = corrector_for(loaded, device)
+    scores: list[Score] = []
     with common.progress_bar() as progress, staged_folder(output, stale=OUTPUT_NAMES) as staging:
         cases = ReadingSet(entries, staging) if reading_study else None
         for entry, chosen in labels.items():
@@ -77,7 +78,10 @@ def evaluate(
 
 
 def _print(rows: Sequence[Mapping[str, object]]) -> None:
-    lines = [list(rows[0]), *([f"{v:.4f}" if isinstance(v, float) else "" if v is None else str(v) for v in row.values()] for row in rows)]
+    lines = [
+        list(rows[0]),
+        *([f"{v:.4f}" if isinstance(v, float) else "" if v is None else str(v) for v in row.values()] for row in rows),
+    ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip())

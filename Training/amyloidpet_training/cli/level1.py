@@ -10,13 +10,13 @@ from amyloidpet.cohort.ledger import Ledger
 from amyloidpet.cohort.run import run_cohort
 from amyloidpet.cohort.shard import Shard
 from amyloidpet.errors import InputError, RunError
+from amyloidpet.findings import Findings
 from amyloidpet.io.atomic import check_free, staged_folder
 from amyloidpet.io.sidecar import read_json
 from amyloidpet.io.tables import write_table
 from amyloidpet.options import Options
 from amyloidpet.quantification import level1 as standard
 from amyloidpet.report.save import RESULT_FILE
-from amyloidpet.findings import Findings
 from amyloidpet.tracers import choose_tracer
 from amyloidpet.version import VERSION
 from amyloidpet_training.evaluation.level1 import match_published
@@ -42,9 +42,13 @@ def level1(scans: Path, published: Path, tracer: str, output: Path, overwrite: b
     check_free((output / name for name in (CALIBRATION, TABLE, PLOT)), overwrite=overwrite, inputs=[published, scans])
     cases = match_published(published, discover(scans, Options(tracer=tracer)), chosen)
     with common.progress_bar() as progress:
-        run_cohort([case.job for case in cases], Ledger(output / "scans", correct=False, dicom=False), Shard(), progress)
+        run_cohort(
+            [case.job for case in cases], Ledger(output / "scans", correct=False, dicom=False), Shard(), progress
+        )
     files = {case: path for case in cases if (path := output / "scans" / case.job.folder / RESULT_FILE).exists()}
-    ours = {case: suvr for case, path in files.items() if (suvr := Findings.from_json(read_json(path)).final.centiloid_suvr)}
+    ours = {
+        case: suvr for case, path in files.items() if (suvr := Findings.from_json(read_json(path)).final.centiloid_suvr)
+    }
     slope, intercept = chosen.centiloid_line
     suvrs = list(ours.values()), [case.suvr for case in ours]
     centiloids = [slope * suvr + intercept for suvr in suvrs[0]], [slope * suvr + intercept for suvr in suvrs[1]]
@@ -54,7 +58,9 @@ def level1(scans: Path, published: Path, tracer: str, output: Path, overwrite: b
 
     is_usable = on_suvr.r_squared > standard.LEAST_R_SQUARED and on_suvr.slope > 0
     with staged_folder(output, stale=[CALIBRATION]) as staging:
-        write_table(staging / TABLE, ({"subject": c.subject, "published_suvr": c.suvr, "suvr": ours.get(c)} for c in cases))
+        write_table(
+            staging / TABLE, ({"subject": c.subject, "published_suvr": c.suvr, "suvr": ours.get(c)} for c in cases)
+        )
         plot_agreement({"Centiloid": {chosen.code: centiloids}}, staging / PLOT, measured="ours", reference="published")
         if is_usable:
             line = on_suvr.slope, on_suvr.intercept, on_suvr.r_squared

@@ -16,14 +16,20 @@ from amyloidpet_training.simulation.domains import DOMAINS, TRAINING_DOMAINS
 @click.command()
 @common.output("A new or empty folder.")
 @click.option("-n", "--subjects", type=click.IntRange(1, 100_000), default=12)
-@click.option("--anatomy", type=click.Path(exists=True, file_okay=False, path_type=Path), help="A folder of whole-head FreeSurfer label maps.  [default: the built-in template]")
+@click.option(
+    "--anatomy",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of whole-head FreeSurfer label maps.  [default: the built-in template]",
+)
 @click.option("--maps", help="Which of the folder's maps to use, in name order, like 1-14.")
 @click.option("--domains", default=",".join(TRAINING_DOMAINS), help=f"Taken in turn, from {', '.join(DOMAINS)}.")
 @click.option("--minutes", type=click.FloatRange(*SHORT_MINUTES), help="Length of the short scan.  [default: varied]")
 @click.option("--voxel-mm", type=click.FloatRange(1, 4), help="In-plane voxel size.  [default: varied]")
 @click.option("--validation-share", type=click.FloatRange(0, 1), default=0.1)
 @click.option("--seed", type=click.IntRange(0), default=0)
-@click.option("--workers", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8), show_default="the cores, up to 8")
+@click.option(
+    "--workers", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8), show_default="the cores, up to 8"
+)
 def simulate(
     output: Path,
     subjects: int,

@@ -35,7 +35,12 @@ _learning = common.together(
 @click.command()
 @click.argument("manifest", type=common.FILE)
 @common.output("Folder for the run.")
-@click.option("--preset", type=click.Choice(list(PRESET_SETTINGS)), default="default", help="The network, and the defaults of the options below.")
+@click.option(
+    "--preset",
+    type=click.Choice(list(PRESET_SETTINGS)),
+    default="default",
+    help="The network, and the defaults of the options below.",
+)
 @_learning
 @click.option("--init", help="Fine-tune: `shipped`, or a model file.")
 @click.option("--resume", is_flag=True, help="Go on from the folder's last checkpoint, if it has one.")
@@ -79,12 +84,15 @@ def train(
             start_from=start_from,
             cache=cache,
             checkpoint_every=checkpoint_every,
-            mixed_precision=precision == "mixed" or (precision == "auto" and run.supports_mixed_precision(ranks.device)),
+            mixed_precision=precision == "mixed"
+            or (precision == "auto" and run.supports_mixed_precision(ranks.device)),
             loader_workers=4 * (ranks.device.type == "cuda") if loader_workers is None else loader_workers,
             trained_on=trained_on,
             manifest=manifest,
         )
         outcome = run.train(entries, settings, job, ranks, progress)
     if ranks.is_writer:
-        click.echo(f"{outcome.slices_per_second:.1f} slices a second; loading took {outcome.loader_share:.1%} of the time.")
+        click.echo(
+            f"{outcome.slices_per_second:.1f} slices a second; loading took {outcome.loader_share:.1%} of the time."
+        )
         click.echo(f"{run.MODEL} leaves {outcome.best_error:.3f} of the short scans' error on internal validation.")

@@ -59,7 +59,9 @@ def read_manifest(path: Path) -> list[Entry]:
         if missing := [column for column, file in files.items() if not file.exists()]:
             raise row.error(f"the {missing[0]} file does not exist; paths count from the manifest's folder")
         tracer = recognise_tracer(row.text("tracer") or domain)
-        entries.append(Entry(subject, domain, row.line, _split(row), day, frames=row.text("frames"), tracer=tracer, **files))
+        entries.append(
+            Entry(subject, domain, row.line, _split(row), day, frames=row.text("frames"), tracer=tracer, **files)
+        )
     owners: dict[Path, Entry] = {}
     for entry in entries:
         for file in entry.paths:
@@ -78,10 +80,14 @@ def assign_splits(
     stated: dict[str, Entry] = {}
     for entry in entries:
         if entry.split and (first := stated.setdefault(entry.subject, entry)).split != entry.split:
-            raise InputError(f"lines {first.line} and {entry.line} put one subject in two splits; keep a subject in one")
+            raise InputError(
+                f"lines {first.line} and {entry.line} put one subject in two splits; keep a subject in one"
+            )
         if temporal_from and not (entry.day or entry.split):
             raise InputError(f"line {entry.line} has no date, which --temporal-from needs; fill it in")
-    splits = {entry.subject: "temporal" for entry in entries if temporal_from and entry.day and entry.day >= temporal_from}
+    splits = {
+        entry.subject: "temporal" for entry in entries if temporal_from and entry.day and entry.day >= temporal_from
+    }
     splits |= {entry.subject: "external" for entry in entries if entry.domain.casefold() in external}
     splits |= {subject: entry.split for subject, entry in stated.items()}
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -66,7 +65,9 @@ def each_entry(entries: Sequence[Entry], work: Callable[[Entry], T], progress: P
     return [outcome for outcome in outcomes if not isinstance(outcome, InputError)]
 
 
-def pair_from_frames(scan: Scan, tracer: Tracer | None, frames: str | None = None, minutes: float | None = None) -> Pair:
+def pair_from_frames(
+    scan: Scan, tracer: Tracer | None, frames: str | None = None, minutes: float | None = None
+) -> Pair:
     """Each frame, or each run of frames `minutes` long, against all of them."""
     indices = choose_frames(scan, tracer, frames=frames).indices
     per_short = len(first_minutes(scan.metadata, indices, minutes)) if minutes else 1

@@ -46,7 +46,7 @@ class Samples(Dataset[Batch]):
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self._settings.seed, number])
-        pair = self._pairs[rng.integers(len(self._pairs))]
+        pair = self._pairs[int(rng.integers(len(self._pairs)))]
         wants_noise_free = self._settings.target == "noise-free"
         source = pair.shorts if wants_noise_free and rng.random() < FULL_AS_INPUT_SHARE else rng.integers(pair.shorts)
         spare = np.array(pair.shape[2:]) - self._patch
@@ -57,7 +57,10 @@ class Samples(Dataset[Batch]):
         inside, within = overlap(tuple(slice(a, a + n) for a, n in zip(starts, sizes, strict=True)), pair.shape[1:])
         mapped = pair.mapped()
         images = np.zeros((2, *sizes), np.float32)
-        images[(0, *within)], images[(1, *within)] = mapped[source][inside], mapped[pair.shorts + wants_noise_free][inside]
+        images[0][within], images[1][within] = (
+            mapped[source][inside],
+            mapped[pair.shorts + wants_noise_free][inside],
+        )
         if self._settings.augment:
             images = _augmented(images, rng, wants_noise_free)
         short, full = shared_tensor(images)
@@ -67,7 +70,7 @@ class Samples(Dataset[Batch]):
 def _augmented(images: Array, rng: np.random.Generator, is_noise_free: bool) -> Array:
     if is_noise_free:  # the difference is pure noise, so it can be made weaker or stronger
         images[0] = np.maximum(images[1] + (images[0] - images[1]) * np.float32(np.exp(rng.uniform(-0.35, 0.35))), 0)
-    images = np.flip(images, [axis for axis in (1, 2, 3) if rng.random() < 0.5])
+    images = np.flip(images, tuple(axis for axis in (1, 2, 3) if rng.random() < 0.5))
     if images.shape[2] == images.shape[3] and rng.random() < 0.5:
         images = images.swapaxes(2, 3)
     return np.multiply(images, np.float32(np.exp(rng.uniform(-0.25, 0.25))), order="C")

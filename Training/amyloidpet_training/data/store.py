@@ -3,14 +3,12 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from amyloidpet.correction.view import NetworkView
-from amyloidpet.errors import InputError
 from amyloidpet.io.atomic import staged_file, write_json
 from amyloidpet.io.fingerprint import change_stamp, files_of
 from amyloidpet.progress import Progress, silent
@@ -43,7 +41,12 @@ class StoredPair:
 
 
 def prepare(
-    entries: Sequence[Entry], folder: Path, *, head_crop: bool, minutes: float | None = None, progress: Progress = silent
+    entries: Sequence[Entry],
+    folder: Path,
+    *,
+    head_crop: bool,
+    minutes: float | None = None,
+    progress: Progress = silent,
 ) -> list[StoredPair]:
     """Prepare the pairs that `folder` does not hold yet. Every unusable pair is named in one error."""
     return each_entry(entries, lambda entry: _prepared(entry, folder, head_crop, minutes), progress)
@@ -61,6 +64,8 @@ def _prepared(entry: Entry, folder: Path, head_crop: bool, minutes: float | None
         images = np.stack([views[0].slices_of(volume) for volume in volumes])
         with staged_file(path) as staged:
             images.clip(-_HIGHEST_STORED, _HIGHEST_STORED).astype(np.float16).tofile(staged)
-        write_json(index, {"shape": images.shape, "shorts": len(pair.shorts), "roughness": [v.roughness for v in views]})
+        write_json(
+            index, {"shape": images.shape, "shorts": len(pair.shorts), "roughness": [v.roughness for v in views]}
+        )
     held = json.loads(index.read_bytes())
     return StoredPair(path, entry.domain, entry.split, tuple(held["shape"]), held["shorts"], tuple(held["roughness"]))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from amyloidpet.correction.labels import Calibration, choose_label, label_named
 from amyloidpet.errors import InputError
+from amyloidpet.findings import Measurement
 from amyloidpet.io.tables import write_table
 from amyloidpet.network.model_file import Model
 from amyloidpet.options import REFERENCES
 from amyloidpet.quantification.quantify import CentiloidScale, Quantifier
-from amyloidpet.findings import Measurement
 from amyloidpet.volume import Volume
 from amyloidpet_training.data.manifest import Entry
 from amyloidpet_training.data.pairs import Pair
@@ -79,7 +79,11 @@ def write_evaluation(scores: Sequence[Score], folder: Path, suvr_threshold: floa
 
     domains = dict.fromkeys(score.entry.domain for score in scores)
     plotted = {
-        title: {d: pair for d in domains if (pair := _paired([s for s in scores if s.entry.domain == d], "corrected", key))[0]}
+        title: {
+            d: pair
+            for d in domains
+            if (pair := _paired([s for s in scores if s.entry.domain == d], "corrected", key))[0]
+        }
         for key, title in _QUANTITIES.items()
     }
     if plotted := {title: series for title, series in plotted.items() if series}:
@@ -113,4 +117,7 @@ def _statuses(scores: Sequence[Score], method: str, suvr_threshold: float | None
     """The Centiloid band, or with a threshold whether the composite SUVR is over it."""
     if suvr_threshold is None:
         return list(zip(*_paired(scores, method, "centiloid_band"), strict=True))
-    return [(a > suvr_threshold, b > suvr_threshold) for a, b in zip(*_paired(scores, method, "composite_suvr"), strict=True)]
+    return [
+        (a > suvr_threshold, b > suvr_threshold)
+        for a, b in zip(*_paired(scores, method, "composite_suvr"), strict=True)
+    ]

@@ -24,18 +24,22 @@ class Published:
 
 def match_published(table: Path, jobs: Sequence[Job], tracer: Tracer) -> list[Published]:
     """Pair each row with the one scan whose name holds its subject as whole words."""
-    matched = []
+    matched: list[Published] = []
     for row in read_table(table, _SUBJECT_COLUMNS, _SUVR_COLUMNS):
         if row.has("tracer") and recognise_tracer(row.text("tracer")) != tracer:
             continue
-        subject, suvr_column = (next(c for c in columns if c in row.cells) for columns in (_SUBJECT_COLUMNS, _SUVR_COLUMNS))
+        subject, suvr_column = (
+            next(c for c in columns if c in row.cells) for columns in (_SUBJECT_COLUMNS, _SUVR_COLUMNS)
+        )
         words = _words(row.required(subject))
         scans = [job for job in jobs if words in _words(job.name)]
         if len(scans) > 1 or any(earlier.job in scans for earlier in matched):
             raise row.error("this subject does not match one scan alone; give a manifest with subject and scan columns")
         matched += [Published(row.text(subject), row.number(suvr_column), job) for job in scans]
     if len(matched) < LEAST_SCANS:
-        raise InputError(f"only {len(matched)} scans are named in {table.name}, and {LEAST_SCANS} are needed; check the names")
+        raise InputError(
+            f"only {len(matched)} scans are named in {table.name}, and {LEAST_SCANS} are needed; check the names"
+        )
     return matched
 
 

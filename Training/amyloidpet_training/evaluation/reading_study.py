@@ -38,7 +38,9 @@ class ReadingSet:
             for (entry, kind), name in self._cases.items()
         ]
         write_table(folder / KEY, key)
-        write_table(folder / READERS_FOLDER / ANSWERS, ({"case": n, "reader": "", "call": ""} for n in self._cases.values()))
+        write_table(
+            folder / READERS_FOLDER / ANSWERS, ({"case": n, "reader": "", "call": ""} for n in self._cases.values())
+        )
 
     def add(self, entry: Entry, corrected: Volume, full: Volume) -> None:
         """Both images get the same header, file size and file time, so that nothing but their voxels differs."""
@@ -49,7 +51,7 @@ class ReadingSet:
 
 
 def score_readers(key_path: Path, answer_paths: Sequence[Path]) -> list[dict[str, object]]:
-    """The reference is the key's `truth` where given, else the readers' majority on the full scan; ties are left out."""
+    """The reference is the key's `truth`, or else the readers' majority on the full scan; ties are left out."""
     key = {_case(row): row for row in read_table(key_path, "case", "scan", "image")}
     calls: dict[str, dict[tuple[str, str], bool]] = {}
     names: dict[str, str] = {}

@@ -37,7 +37,9 @@ def agreement(measured: Sequence[float], reference: Sequence[float]) -> Agreemen
         return None
     line, differences = stats.linregress(reference, measured), np.subtract(measured, reference)
     bias, reach = differences.mean(), 1.96 * differences.std(ddof=1)
-    return Agreement(len(reference), *map(float, (line.slope, line.intercept, line.rvalue**2, bias, bias - reach, bias + reach)))
+    return Agreement(
+        len(reference), *map(float, (line.slope, line.intercept, line.rvalue**2, bias, bias - reach, bias + reach))
+    )
 
 
 def share(outcomes: Sequence[bool]) -> float | None:

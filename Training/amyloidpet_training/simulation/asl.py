@@ -22,7 +22,13 @@ _GREY = (Tissue.CORTEX, Tissue.STRIATUM, Tissue.THALAMUS, Tissue.MEDIAL_TEMPORAL
 _WHITE = (Tissue.WHITE, Tissue.NEAR_VENTRICLE, Tissue.CEREBELLAR_WHITE, Tissue.BRAINSTEM, Tissue.LESION)
 _CDR = (0, 0.5, 1, 2)
 # The share of flow that each grade takes away.
-_VULNERABILITY = {"posterior cingulate": 0.08, "precuneus": 0.08, "parietal": 0.06, "lateral temporal": 0.05, "frontal": 0.025}
+_VULNERABILITY = {
+    "posterior cingulate": 0.08,
+    "precuneus": 0.08,
+    "parietal": 0.06,
+    "lateral temporal": 0.05,
+    "frontal": 0.025,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +40,22 @@ class AslSubject:
 
 
 class AslHead:
-    def __init__(self, rng: np.random.Generator, anatomy: Path = TEMPLATE_ANATOMY, scanner: Scanner = ASL_SCANNER) -> None:
+    def __init__(
+        self, rng: np.random.Generator, anatomy: Path = TEMPLATE_ANATOMY, scanner: Scanner = ASL_SCANNER
+    ) -> None:
         self.placed: PlacedHead = place_head(load_anatomy(anatomy), scanner, Pose(size=(0.92,) * 3), rng)
         self.grid = self.placed.fraction(*_WHITE)
         self._grey, self._outer = self.placed.fraction(*_GREY).data, self.placed.fraction(Tissue.OUTER_CORTEX).data
 
     def subject(
-        self, rng: np.random.Generator, *, atrophy: Array | float, flow_share: Array | float = 1.0, lesions: int = 0, repeats: int = REPEATS, noise: float = REPEAT_NOISE
+        self,
+        rng: np.random.Generator,
+        *,
+        atrophy: Array | float,
+        flow_share: Array | float = 1.0,
+        lesions: int = 0,
+        repeats: int = REPEATS,
+        noise: float = REPEAT_NOISE,
     ) -> AslSubject:
         grid = self.grid
         grey, white = (self._grey + self._outer * (1 - atrophy)).astype(np.float32), grid.data
@@ -54,7 +69,9 @@ class AslHead:
         signal = grey * grey_flow + white * WHITE_FLOW * (1 + 0.08 * smooth_noise(rng, grid, 30))
         series = signal.astype(np.float32) + rng.standard_normal((repeats, *grey.shape), np.float32) * np.float32(noise)
         mistaken = 0.3 * smooth_noise(rng, grid, 8) * grey * white
-        return AslSubject(series, TissueMaps(grid.with_data(grey + mistaken), grid.with_data(white - mistaken)), grey_flow, hit)
+        return AslSubject(
+            series, TissueMaps(grid.with_data(grey + mistaken), grid.with_data(white - mistaken)), grey_flow, hit
+        )
 
 
 def cohort_rows(count: int, *, seed: int = 0, column: str = "grey_cbf") -> list[dict[str, object]]:
@@ -74,7 +91,9 @@ def cohort_rows(count: int, *, seed: int = 0, column: str = "grey_cbf") -> list[
         burden = grade + rng.normal(0, 0.4)
         share = rng.lognormal(0, 0.12) * (1 - burden * vulnerability) * rng.lognormal(0, 0.06, len(vulnerability))
         atrophy = np.clip(rng.uniform(0, 0.5) + 1.5 * burden * vulnerability + rng.normal(0, 0.15, len(share)), 0, 1)
-        subject = head.subject(rng, atrophy=atrophy[labels], flow_share=share[labels], repeats=1, noise=REPEAT_NOISE / REPEATS**0.5)
+        subject = head.subject(
+            rng, atrophy=atrophy[labels], flow_share=share[labels], repeats=1, noise=REPEAT_NOISE / REPEATS**0.5
+        )
         regions = regional_flow(Volume(subject.repeats[0], head.grid.affine), subject.tissue, labels, whole_mm3)
         features = {f"cbf_{name.replace(' ', '_')}": row[column] for name, row in regions.items()}
         rows.append({"subject": f"simulated-{number + 1:04d}", "cdr": _CDR[grade], **features})

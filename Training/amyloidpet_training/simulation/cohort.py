@@ -51,7 +51,7 @@ class Cohort:
             disease=random_disease(rng),
             scanner=random_scanner(rng, self.voxel_mm),
             pose=random_pose(rng),
-            anatomy=anatomies[rng.integers(len(anatomies))],
+            anatomy=anatomies[int(rng.integers(len(anatomies)))],
         )
         return recipe, rng
 

@@ -13,7 +13,9 @@ def true_scan_points(subject: Subject, anatomy_points: Array) -> Array:
     """Where points of the label map lie in the scan."""
     grid, forward = subject.full, subject.head.anatomy_points_mm
     known = forward[::5, ::5, ::5].reshape(-1, 3)
-    linear = np.linalg.lstsq(np.column_stack([known, np.ones(len(known))]), grid.points_mm()[::5, ::5, ::5].reshape(-1, 3))[0]
+    linear = np.linalg.lstsq(
+        np.column_stack([known, np.ones(len(known))]), grid.points_mm()[::5, ::5, ::5].reshape(-1, 3)
+    )[0]
     components = [grid.with_data(np.ascontiguousarray(forward[..., axis])) for axis in range(3)]
     points = anatomy_points @ linear[:3] + linear[3]
     for _ in range(_ITERATIONS):
@@ -26,7 +28,9 @@ def true_suvrs(subject: Subject, scan: Volume) -> tuple[float, float]:
     """Composite and Centiloid SUVR of one of the subject's scans."""
 
     def mean(mask: Array) -> float:
-        return float(np.nanmean(scan.sample(true_scan_points(subject, transform_points(MNI_AFFINE, np.argwhere(mask))))))
+        return float(
+            np.nanmean(scan.sample(true_scan_points(subject, transform_points(MNI_AFFINE, np.argwhere(mask)))))
+        )
 
     cerebellum = mean(atlas_map("whole_cerebellum"))
     return mean(composite_mask()) / cerebellum, mean(atlas_map("cortex")) / cerebellum

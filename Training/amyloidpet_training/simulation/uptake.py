@@ -107,10 +107,14 @@ def _tissue_levels(domain: Domain, disease: Disease, rng: np.random.Generator) -
 
 
 def _random_spots(
-    grid: Volume, tissues: tuple[Tissue, ...], count: int, diameter_mm: tuple[float, float], rng: np.random.Generator
+    grid: Volume,
+    tissues: tuple[Tissue, ...],
+    count: int | np.integer,
+    diameter_mm: tuple[float, float],
+    rng: np.random.Generator,
 ) -> list[Focus]:
     places = 2 * np.argwhere(np.isin(grid.data[::2, ::2, ::2], tissues))
-    chosen = rng.choice(places, min(count, len(places)), replace=False)
+    chosen = rng.choice(places, min(int(count), len(places)), replace=False)
     return [Focus(transform_points(grid.affine, place), rng.uniform(*diameter_mm)) for place in chosen]
 
 

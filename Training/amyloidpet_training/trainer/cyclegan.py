@@ -51,7 +51,9 @@ class WeightedCycleGAN:
             "generators": torch.optim.Adam(others, betas=(0.9, 0.99) if kernels else _GAN_BETAS, fused=True)
         }
         if kernels:
-            self.optimisers["kernels"] = torch.optim.Muon(list(kernels), weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+            self.optimisers["kernels"] = torch.optim.Muon(
+                list(kernels), weight_decay=0.1, adjust_lr_fn="match_rms_adamw"
+            )
         if is_full:
             parameters = self.networks["discriminators"].parameters()
             self.optimisers["discriminators"] = torch.optim.Adam(parameters, betas=_GAN_BETAS, fused=True)
@@ -64,7 +66,11 @@ class WeightedCycleGAN:
             optimiser.zero_grad()
             optimiser.param_groups[0]["lr"] = settings.rate * decay
         terms, fakes = self.generator_losses(batch)
-        weights = {"adversarial": settings.adversarial_weight, "cycle": settings.cycle_weight, "wls": settings.wls_weight}
+        weights = {
+            "adversarial": settings.adversarial_weight,
+            "cycle": settings.cycle_weight,
+            "wls": settings.wls_weight,
+        }
         torch.stack([weights[name] * term for name, term in terms.items()]).sum().backward()
         if settings.objective == "cyclegan":
             terms["discriminator"] = self._discriminator_loss(batch, fakes)
@@ -74,7 +80,9 @@ class WeightedCycleGAN:
         gradient = nn.utils.clip_grad_norm_(self.generators.parameters(), limit)
         values = self._ranks.mean(torch.stack([*terms.values(), gradient]).detach())
         if not values.isfinite().all():
-            raise RunError("the loss is no longer finite; the last checkpoint is intact, so lower --rate and --init from it")
+            raise RunError(
+                "the loss is no longer finite; the last checkpoint is intact, so lower --rate and --init from it"
+            )
         for optimiser in self.optimisers.values():
             optimiser.step()
         return dict(zip(terms, values.tolist(), strict=False))
@@ -98,7 +106,9 @@ class WeightedCycleGAN:
 
     def _discriminator_loss(self, batch: Batch, fakes: tuple[Tensor, ...]) -> Tensor:
         with self._autocast():
-            on_real, on_fake = self._shared["discriminators"]((middle_slice(batch.full), middle_slice(batch.short)), fakes)
+            on_real, on_fake = self._shared["discriminators"](
+                (middle_slice(batch.full), middle_slice(batch.short)), fakes
+            )
         return losses.discriminator_loss(on_real[0], on_fake[0]) + losses.discriminator_loss(on_real[1], on_fake[1])
 
     def _autocast(self) -> torch.autocast:

@@ -147,11 +147,15 @@ def _prepare_folder(
     used = [entry for entry in entries if entry.split in ("train", "internal")]
     trained = {entry.domain for entry in used if entry.split == "train"}
     if not trained or all(entry.split == "train" for entry in used):
-        raise InputError("training needs subjects in both the train and the internal split; add some, or empty the column")
+        raise InputError(
+            "training needs subjects in both the train and the internal split; add some, or empty the column"
+        )
     if strangers := {entry.domain for entry in used} - trained:
         raise InputError(f"the domain {strangers.pop()} has no training subject; add one, or make its split external")
     if settings.target == "noise-free" and not all(entry.noise_free for entry in used):
-        raise InputError("--target noise-free needs a noise_free file in every row, as simulate writes; use --target full")
+        raise InputError(
+            "--target noise-free needs a noise_free file in every row, as simulate writes; use --target full"
+        )
     cache = job.cache or job.folder / "prepared"
     pairs = prepare(used, cache, head_crop=architecture.head_crop, minutes=settings.minutes, progress=progress)
     _position(job, settings, pairs)  # refuses a changed run before its split is written over
@@ -160,7 +164,9 @@ def _prepare_folder(
 
 
 def _position(job: Job, settings: Settings, pairs: Sequence[StoredPair]) -> Position:
-    data = hashlib.sha256(repr([(p.domain, p.split, p.shape, np.round(p.roughness, 4).tolist()) for p in pairs]).encode())
+    data = hashlib.sha256(
+        repr([(p.domain, p.split, p.shape, np.round(p.roughness, 4).tolist()) for p in pairs]).encode()
+    )
     run = asdict(settings) | {"data": data.hexdigest(), "init": job.start_from.sha256 if job.start_from else None}
     if not (job.folder / LAST).exists():
         return Position(json.loads(json.dumps(run)))

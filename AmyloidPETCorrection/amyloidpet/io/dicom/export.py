@@ -2,13 +2,14 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import highdicom as hd
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
-from amyloidpet.io.dicom.write_pet import MAKER, axial_lps, pet_series
 from amyloidpet.findings import Findings
+from amyloidpet.io.dicom.write_pet import MAKER, axial_lps, pet_series
 from amyloidpet.result import Result
 from amyloidpet.scan import Scan
 from amyloidpet.version import VERSION
@@ -20,7 +21,7 @@ _NO_UNITS = Code("1", "UCUM", "no units")
 _BRAIN = Code("12738006", "SCT", "Brain")
 _STRUCTURE = Code("91723000", "SCT", "Anatomical Structure")
 _PET_PROCEDURE = Code("44136-0", "LN", "PET unspecified body region")
-_DEVICE = Code("121007", "DCM", "Device")
+_DEVICE = hd.sr.CodedConcept("121007", "DCM", "Device")
 
 
 def export_dicom(result: Result, source: Scan, folder: Path) -> None:
@@ -63,7 +64,9 @@ def _segmentation(labels: Array, findings: Findings, series: list[Dataset]) -> h
 
 
 def _report(findings: Findings, series: list[Dataset], segmentation: hd.seg.Segmentation) -> hd.sr.Comprehensive3DSR:
-    def measurements(key: str, meaning: str, values: dict[str, float | None], unit: Code = _RATIO) -> list[hd.sr.Measurement]:
+    def measurements(
+        key: str, meaning: str, values: dict[str, float | None], unit: Code = _RATIO
+    ) -> list[hd.sr.Measurement]:
         return [
             hd.sr.Measurement(_own_code(f"{key}-{image[:4]}", f"{meaning}, {image}"), round(value, 6), unit)
             for image, value in values.items()
@@ -77,7 +80,7 @@ def _report(findings: Findings, series: list[Dataset], segmentation: hd.seg.Segm
     headline = measurements("composite", f"Composite {suvr}", {image: m.composite_suvr for image, m in found.items()})
     headline += measurements("cl-suvr", "Centiloid SUVR", {image: m.centiloid_suvr for image, m in found.items()})
     headline += measurements("centiloid", "Centiloid estimate", {i: m.centiloid for i, m in found.items()}, _NO_UNITS)
-    groups = [hd.sr.MeasurementsAndQualitativeEvaluations(tracking("cortex"), measurements=headline)]
+    groups: list[Any] = [hd.sr.MeasurementsAndQualitativeEvaluations(tracking("cortex"), measurements=headline)]
     for name, region in findings.regions.items():
         if values := measurements("suvr", suvr, {image: m.regions.get(name) for image, m in found.items()}):
             segment = hd.sr.ReferencedSegment.from_segmentation(segmentation, region.number)
@@ -87,7 +90,9 @@ def _report(findings: Findings, series: list[Dataset], segmentation: hd.seg.Segm
                 )
             )
     observer = hd.sr.ObserverContext(_DEVICE, hd.sr.DeviceObserverIdentifyingAttributes(hd.UID(), name=MAKER))
-    content = hd.sr.MeasurementReport(hd.sr.ObservationContext(observer_device_context=observer), _PET_PROCEDURE, groups)
+    content = hd.sr.MeasurementReport(
+        hd.sr.ObservationContext(observer_device_context=observer), _PET_PROCEDURE, groups
+    )
     return hd.sr.Comprehensive3DSR(
         [*series, segmentation],
         content,

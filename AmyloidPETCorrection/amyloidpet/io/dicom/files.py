@@ -52,7 +52,11 @@ class Series:
         is_projection = "REPROJECTION" in value(first, "SeriesType", "")
         is_placed = "ImagePositionPatient" in first or "PerFrameFunctionalGroupsSequence" in first
         is_pet_class = value(first, "SOPClassUID") in _PET_CLASSES
-        return (self.modality == "PT" or (is_pet_class and not self.modality)) and not is_projection and (is_placed or is_pet_class)
+        return (
+            (self.modality == "PT" or (is_pet_class and not self.modality))
+            and not is_projection
+            and (is_placed or is_pet_class)
+        )
 
     def summary(self) -> str:
         """Without the description, where sites sometimes type names."""
@@ -90,7 +94,9 @@ def find_series(files: Iterable[Path]) -> list[Series]:
             header = dcmread(str(path), defer_size=_DEFER_BYTES, force=_may_lack_preamble(path))
         except InvalidDicomError:
             if path.suffix.lower() in (".dcm", ".ima"):
-                raise InputError("a .dcm or .ima file is empty, cut short or not DICOM; copy the series again") from None
+                raise InputError(
+                    "a .dcm or .ima file is empty, cut short or not DICOM; copy the series again"
+                ) from None
             continue
         has_pixels = "PixelData" in header or "FloatPixelData" in header
         if not has_pixels and header.file_meta.get("MediaStorageSOPClassUID") in _PET_CLASSES:
@@ -120,7 +126,10 @@ def choose_series(found: list[Series], asked: str | None) -> Series:
         if len({series.number for series in candidates}) < len(candidates):
             listing = "; ".join(f"{series.uid} = {series.summary()}" for series in candidates[:20])
         # The choices are for a dialog rather than a log, so they may carry the description.
-        choices = {s.uid: f"{n}. {s.summary()} {s.headers[0].get('SeriesDescription', '')}" for n, s in enumerate(candidates, 1)}
+        choices = {
+            s.uid: f"{n}. {s.summary()} {s.headers[0].get('SeriesDescription', '')}"
+            for n, s in enumerate(candidates, 1)
+        }
         raise SeveralSeriesError(f"the folder holds several PET series; choose one with --series: {listing}", choices)
     return candidates[0]
 
@@ -144,4 +153,6 @@ def _tag(keyword: str) -> BaseTag:
 
 @lru_cache(maxsize=4096)
 def _decoded(tag: BaseTag, vr: str | None, raw: bytes | None, is_implicit: bool, is_little_endian: bool) -> Any:
-    return convert_raw_data_element(RawDataElement(tag, vr, len(raw or b""), raw, 0, is_implicit, is_little_endian)).value
+    return convert_raw_data_element(
+        RawDataElement(tag, vr, len(raw or b""), raw, 0, is_implicit, is_little_endian)
+    ).value

@@ -27,7 +27,10 @@ def read_dicom(path: Path, series: str | None = None) -> Scan:
 
 def read_dicom_files(files: Iterable[Path], series: str | None = None) -> Scan:
     # pydicom's warnings quote the values that it dislikes, and they may name the patient.
-    with warnings.catch_warnings(action="ignore"), refusing("a DICOM file is damaged or cut short", "copy the series again"):
+    with (
+        warnings.catch_warnings(action="ignore"),
+        refusing("a DICOM file is damaged or cut short", "copy the series again"),
+    ):
         return _scan_of(choose_series(find_series(files), series))
 
 
@@ -58,11 +61,11 @@ def _stored_values(header: Dataset) -> Array:
     shape = (-1, value(header, "Rows"), value(header, "Columns"))
     pixels = header.get_item("PixelData", keep_deferred=True)
     is_plain = (
-        isinstance(pixels, RawDataElement)
-        and value(header.file_meta, "TransferSyntaxUID", ImplicitVRLittleEndian) in (ImplicitVRLittleEndian, ExplicitVRLittleEndian)
+        value(header.file_meta, "TransferSyntaxUID", ImplicitVRLittleEndian)
+        in (ImplicitVRLittleEndian, ExplicitVRLittleEndian)
         and value(header, "BitsAllocated") == value(header, "BitsStored") == 16
     )
-    if not is_plain:
+    if not (is_plain and isinstance(pixels, RawDataElement)):
         return pixel_array(header.filename).reshape(shape)
     # Nearly every PET file; going round pydicom's decoder halves the time that a long series takes.
     count = shape[1] * shape[2] * int(value(header, "NumberOfFrames", 1))
@@ -96,7 +99,9 @@ def _metadata(series: Series, frames: list[list[Slice]]) -> Metadata:
     expected = int(value(first, "NumberOfSlices", 0))
     is_one_bed = len({piece.clock_s for piece in frames[0]}) == 1  # overlapping beds are counted twice in that tag
     if is_one_bed and len(frames[0]) < expected:
-        raise InputError(f"slices are missing: the header says {expected}, and there are {len(frames[0])}; copy them all")
+        raise InputError(
+            f"slices are missing: the header says {expected}, and there are {len(frames[0])}; copy them all"
+        )
     expected_frames = int(value(first, "NumberOfTimeSlices", 0))
     shortfall = f"The header speaks of {expected_frames} frames, and {len(frames)} are present."
     return Metadata(
@@ -114,7 +119,9 @@ def _metadata(series: Series, frames: list[list[Slice]]) -> Metadata:
     )
 
 
-def _frame_starts(frames: list[list[Slice]], series_clock: float | None) -> tuple[float | None, tuple[float, ...] | None]:
+def _frame_starts(
+    frames: list[list[Slice]], series_clock: float | None
+) -> tuple[float | None, tuple[float, ...] | None]:
     """The time of day at which the first frame began, and each frame's start after that."""
     clocks = [[piece.clock_s for piece in frame if piece.clock_s is not None] for frame in frames]
     zero = series_clock

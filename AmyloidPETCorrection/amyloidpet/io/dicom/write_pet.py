@@ -8,10 +8,10 @@ from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, PositronEmissionTomographyImageStorage, generate_uid
 from pydicom.valuerep import DA, format_number_as_ds
 
+from amyloidpet.findings import Findings
 from amyloidpet.io.dicom.slices import clock_seconds, slices_of
 from amyloidpet.io.sidecar import within_half_a_day
 from amyloidpet.io.write_image import CORRECTED_MARK
-from amyloidpet.findings import Findings
 from amyloidpet.scan import Scan
 from amyloidpet.tracers import TRACERS
 from amyloidpet.version import VERSION
@@ -21,10 +21,38 @@ MAKER = "AmyloidPETCorrection"
 SERIES_NUMBER_OFFSET = 7000
 _LARGEST_STORED = 32767
 # Copied from the source. The first lot must be present even when empty.
-_ALWAYS = "PatientName PatientID PatientBirthDate PatientSex StudyDate StudyTime ReferringPhysicianName StudyID AccessionNumber PositionReferenceIndicator CollimatorType"
-_IF_PRESENT = "IssuerOfPatientID PatientAge PatientWeight PatientSize StudyDescription PatientIdentityRemoved DeidentificationMethod SUVType"
-_OF_THE_DRUG = "RadiopharmaceuticalStartTime RadiopharmaceuticalStartDateTime RadionuclideTotalDose RadionuclideHalfLife RadionuclidePositronFraction RadionuclideCodeSequence"
-_UNITS = {"bq/ml": "BQML", "g/ml": "GML", "": "NONE"}
+_ALWAYS = (
+    "PatientName",
+    "PatientID",
+    "PatientBirthDate",
+    "PatientSex",
+    "StudyDate",
+    "StudyTime",
+    "ReferringPhysicianName",
+    "StudyID",
+    "AccessionNumber",
+    "PositionReferenceIndicator",
+    "CollimatorType",
+)
+_IF_PRESENT = (
+    "IssuerOfPatientID",
+    "PatientAge",
+    "PatientWeight",
+    "PatientSize",
+    "StudyDescription",
+    "PatientIdentityRemoved",
+    "DeidentificationMethod",
+    "SUVType",
+)
+_OF_THE_DRUG = (
+    "RadiopharmaceuticalStartTime",
+    "RadiopharmaceuticalStartDateTime",
+    "RadionuclideTotalDose",
+    "RadionuclideHalfLife",
+    "RadionuclidePositronFraction",
+    "RadionuclideCodeSequence",
+)
+_UNITS = {"bq/ml": "BQML", "bqml": "BQML", "g/ml": "GML", "gml": "GML", "": "NONE"}
 
 
 def axial_lps(volume: Volume) -> Volume:
@@ -66,7 +94,7 @@ def _series_header(findings: Findings, source: Scan) -> Dataset:
     header.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     header.SOPClassUID = header.file_meta.MediaStorageSOPClassUID = PositronEmissionTomographyImageStorage
     header.SpecificCharacterSet = "ISO_IR 192"
-    for keyword in _ALWAYS.split() + [keyword for keyword in _IF_PRESENT.split() if original.get(keyword)]:
+    for keyword in (*_ALWAYS, *filter(original.get, _IF_PRESENT)):
         found = original.get(keyword, "")
         setattr(header, keyword, str(found) if keyword.endswith("Name") else found)  # as text, to be encoded anew
     header.StudyInstanceUID = original.get("StudyInstanceUID") or generate_uid(None)
@@ -83,8 +111,7 @@ def _series_header(findings: Findings, source: Scan) -> Dataset:
     header.Manufacturer = header.ManufacturerModelName = MAKER
     header.SoftwareVersions = VERSION
     header.PatientOrientationCodeSequence, header.PatientGantryRelationshipCodeSequence = [], []
-    is_from_dicom = bool(source.dicom_header and metadata.units.isupper())
-    header.Units = metadata.units if is_from_dicom else _UNITS.get(metadata.units.lower(), "BQML" if metadata.units == "BQML" else "PROPCPS")
+    header.Units = metadata.units if original.get("Units") else _UNITS.get(metadata.units.lower(), "PROPCPS")
     header.SamplesPerPixel, header.PhotometricInterpretation, header.PixelRepresentation = 1, "MONOCHROME2", 1
     header.BitsAllocated, header.BitsStored, header.HighBit, header.RescaleIntercept = 16, 16, 15, "0"
     _add_timing(header, original, findings, source)
@@ -95,12 +122,20 @@ def _add_timing(header: Dataset, original: Dataset, findings: Findings, source: 
     """The series time stays the source's, since viewers take it as the time that decay was corrected to."""
     provenance, metadata = findings.provenance, source.metadata
     now = datetime.now()
-    day = datetime.combine(DA(original.get("SeriesDate") or original.get("StudyDate") or f"{now:%Y%m%d}"), datetime.min.time())
+    day = datetime.combine(
+        DA(original.get("SeriesDate") or original.get("StudyDate") or f"{now:%Y%m%d}"), datetime.min.time()
+    )
     series_clock = clock_seconds(original.get("SeriesTime") or f"{now:%H%M%S}") or 0.0
     first_clock = next(slices_of(original)).clock_s if source.dicom_header else None
-    offset = (metadata.frame_starts_s[provenance.frames[0] - 1] - metadata.frame_starts_s[0]) if metadata.frame_starts_s else 0
+    offset = (
+        (metadata.frame_starts_s[provenance.frames[0] - 1] - metadata.frame_starts_s[0])
+        if metadata.frame_starts_s
+        else 0
+    )
     series = day + timedelta(seconds=series_clock)
-    begins = series + timedelta(seconds=within_half_a_day((series_clock if first_clock is None else first_clock) - series_clock) + offset)
+    begins = series + timedelta(
+        seconds=within_half_a_day((series_clock if first_clock is None else first_clock) - series_clock) + offset
+    )
     header.SeriesDate, header.SeriesTime = f"{series:%Y%m%d}", f"{series:%H%M%S}"
     header.AcquisitionDate, header.AcquisitionTime = f"{begins:%Y%m%d}", f"{begins:%H%M%S}"
     header.ContentDate, header.ContentTime = f"{now:%Y%m%d}", f"{now:%H%M%S}"
@@ -108,18 +143,22 @@ def _add_timing(header: Dataset, original: Dataset, findings: Findings, source: 
     header.FrameReferenceTime = _decimal((begins - series).total_seconds() * 1000 + (provenance.minutes or 0) * 30_000)
 
     is_decayed = metadata.decay_corrected is False and len(provenance.frames) == 1
-    header.DecayCorrection = "NONE" if is_decayed else "ADMIN" if original.get("DecayCorrection") == "ADMIN" else "START"
+    header.DecayCorrection = (
+        "NONE" if is_decayed else "ADMIN" if original.get("DecayCorrection") == "ADMIN" else "START"
+    )
     corrections = original.get("CorrectedImage") or (["ATTN"] if metadata.attenuation_corrected else [])
     kept = [corrections] if isinstance(corrections, str) else list(corrections)
-    header.CorrectedImage = kept + ["DECY"] if kept and not is_decayed and "DECY" not in kept else kept
+    header.CorrectedImage = [*kept, "DECY"] if kept and not is_decayed and "DECY" not in kept else kept
     if not is_decayed:
         header.DecayFactor = original.get("DecayFactor") or "1"
 
     drug, source_drug = Dataset(), (original.get("RadiopharmaceuticalInformationSequence") or [Dataset()])[0]
     drug.Radiopharmaceutical, drug.RadionuclideCodeSequence = TRACERS[provenance.tracer].name, []
     if provenance.minutes_after_injection:
-        drug.RadiopharmaceuticalStartTime = f"{begins - timedelta(minutes=provenance.minutes_after_injection[0]):%H%M%S}"
-    for keyword in _OF_THE_DRUG.split():
+        drug.RadiopharmaceuticalStartTime = (
+            f"{begins - timedelta(minutes=provenance.minutes_after_injection[0]):%H%M%S}"
+        )
+    for keyword in _OF_THE_DRUG:
         if source_drug.get(keyword):
             drug.add(source_drug[keyword])
     header.RadiopharmaceuticalInformationSequence = [drug]

@@ -1,0 +1,136 @@
+# Both modules, their shell and the core. A test holds these lists against the tree.
+set(scripts
+  ASLPerfusion.py
+  AmyloidPETCorrection.py
+  AmyloidPETCorrectionLib/__init__.py
+  AmyloidPETCorrectionLib/asl_logic.py
+  AmyloidPETCorrectionLib/asl_panel.py
+  AmyloidPETCorrectionLib/calibrate_section.py
+  AmyloidPETCorrectionLib/child.py
+  AmyloidPETCorrectionLib/dependencies.py
+  AmyloidPETCorrectionLib/inputs.py
+  AmyloidPETCorrectionLib/logic.py
+  AmyloidPETCorrectionLib/nodes.py
+  AmyloidPETCorrectionLib/panel.py
+  AmyloidPETCorrectionLib/pet_logic.py
+  AmyloidPETCorrectionLib/pet_panel.py
+  AmyloidPETCorrectionLib/pet_result.py
+  AmyloidPETCorrectionLib/settings.py
+  AmyloidPETCorrectionLib/views.py
+  AmyloidPETCorrectionLib/worker.py
+  amyloidpet/__init__.py
+  amyloidpet/__main__.py
+  amyloidpet/api.py
+  amyloidpet/cli/__init__.py
+  amyloidpet/cli/asl.py
+  amyloidpet/cli/batch.py
+  amyloidpet/cli/common.py
+  amyloidpet/cli/info.py
+  amyloidpet/cli/main.py
+  amyloidpet/cli/rank.py
+  amyloidpet/cli/scan.py
+  amyloidpet/cohort/__init__.py
+  amyloidpet/cohort/discover.py
+  amyloidpet/cohort/ledger.py
+  amyloidpet/cohort/run.py
+  amyloidpet/cohort/shard.py
+  amyloidpet/cohort/summary.py
+  amyloidpet/correction/__init__.py
+  amyloidpet/correction/corrector.py
+  amyloidpet/correction/device.py
+  amyloidpet/correction/labels.py
+  amyloidpet/correction/view.py
+  amyloidpet/describe.py
+  amyloidpet/errors.py
+  amyloidpet/findings.py
+  amyloidpet/frames.py
+  amyloidpet/head.py
+  amyloidpet/io/__init__.py
+  amyloidpet/io/atomic.py
+  amyloidpet/io/dicom/__init__.py
+  amyloidpet/io/dicom/export.py
+  amyloidpet/io/dicom/files.py
+  amyloidpet/io/dicom/read.py
+  amyloidpet/io/dicom/slices.py
+  amyloidpet/io/dicom/write_pet.py
+  amyloidpet/io/ecat.py
+  amyloidpet/io/fingerprint.py
+  amyloidpet/io/nifti.py
+  amyloidpet/io/nrrd.py
+  amyloidpet/io/read.py
+  amyloidpet/io/sidecar.py
+  amyloidpet/io/tables.py
+  amyloidpet/io/write_image.py
+  amyloidpet/motion.py
+  amyloidpet/network/__init__.py
+  amyloidpet/network/architecture.py
+  amyloidpet/network/generator.py
+  amyloidpet/network/haar.py
+  amyloidpet/network/model_file.py
+  amyloidpet/network/stage.py
+  amyloidpet/options.py
+  amyloidpet/perfusion/__init__.py
+  amyloidpet/perfusion/acquisition.py
+  amyloidpet/perfusion/flow.py
+  amyloidpet/perfusion/kinetics.py
+  amyloidpet/perfusion/options.py
+  amyloidpet/perfusion/partial_volume.py
+  amyloidpet/perfusion/pipeline.py
+  amyloidpet/perfusion/regions.py
+  amyloidpet/perfusion/tissue.py
+  amyloidpet/pipeline.py
+  amyloidpet/progress.py
+  amyloidpet/quantification/__init__.py
+  amyloidpet/quantification/affine_fit.py
+  amyloidpet/quantification/alignment.py
+  amyloidpet/quantification/atlas.py
+  amyloidpet/quantification/level1.py
+  amyloidpet/quantification/matching.py
+  amyloidpet/quantification/measure.py
+  amyloidpet/quantification/normalise.py
+  amyloidpet/quantification/quality.py
+  amyloidpet/quantification/quantify.py
+  amyloidpet/quantification/template.py
+  amyloidpet/quantification/warp_fit.py
+  amyloidpet/ranking/__init__.py
+  amyloidpet/ranking/ndcg.py
+  amyloidpet/ranking/plot.py
+  amyloidpet/ranking/ranker.py
+  amyloidpet/ranking/table.py
+  amyloidpet/ranking/validation.py
+  amyloidpet/report/__init__.py
+  amyloidpet/report/page.py
+  amyloidpet/report/pdf.py
+  amyloidpet/report/pictures.py
+  amyloidpet/report/save.py
+  amyloidpet/report/tables.py
+  amyloidpet/result.py
+  amyloidpet/scan.py
+  amyloidpet/tracers.py
+  amyloidpet/version.py
+  amyloidpet/volume.py
+  amyloidpet/worker/__init__.py
+  amyloidpet/worker/asl_tasks.py
+  amyloidpet/worker/pet_tasks.py
+  amyloidpet/worker/protocol.py
+  amyloidpet/worker/scans.py
+  amyloidpet/worker/serve.py
+)
+
+set(resources
+  Resources/Icons/ASLPerfusion.png
+  Resources/Icons/AmyloidPETCorrection.png
+  Resources/Scripts/amyloidpet_headless.py
+  Resources/UI/ASLPerfusion.ui
+  Resources/UI/AmyloidPETCorrection.ui
+  Resources/requirements.txt
+  amyloidpet/network/default.safetensors
+  amyloidpet/quantification/data/atlas.npz
+)
+
+slicerMacroBuildScriptedModule(NAME AmyloidPETCorrection SCRIPTS ${scripts} RESOURCES ${resources} WITH_GENERIC_TESTS)
+
+if(BUILD_TESTING)
+  slicer_add_python_unittest(SCRIPT AmyloidPETCorrection.py)
+  slicer_add_python_unittest(SCRIPT ASLPerfusion.py)
+endif()

@@ -1,0 +1,119 @@
+"""Normalisation against a known true transform: `python -m benchmarks.quantification [PYTHON_WITH_ANTSPY]`."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+from scipy.spatial.transform import Rotation
+
+import amyloidpet
+from amyloidpet.io.read import read_image
+from amyloidpet.io.write_image import write_volume
+from amyloidpet.quantification.atlas import MNI_AFFINE, atlas_map
+from amyloidpet.quantification.normalise import normalise
+from amyloidpet.tracers import TRACERS
+from amyloidpet.volume import Volume
+from amyloidpet_training.evaluation.statistics import agreement
+from amyloidpet_training.simulation.cohort import Cohort
+from amyloidpet_training.simulation.subject import simulate_subject
+from amyloidpet_training.simulation.truth import true_suvrs
+from benchmarks.subjects import with_disease
+from benchmarks.tools import seconds, table
+
+SUBJECTS, WITH_ANTS = 42, 6
+
+
+def subjects(count):
+    """The template head, reshaped and posed; its true mapping to MNI space is known."""
+    cohort = Cohort(count, domains=("FBB", "FMM", "FBP"), minutes=5, voxel_mm=2.2, validation_share=0, seed=1004)
+    for number, load in enumerate(np.linspace(0, 1, count)):
+        recipe, rng = cohort.draw(number)
+        recipe = with_disease(recipe, pattern="positive", load=load)
+        yield recipe, simulate_subject(replace(recipe, pose=replace(recipe.pose, mirrored=False)), rng)
+
+
+def against_truth():
+    rng, rows = np.random.default_rng(0), []
+    for recipe, subject in subjects(SUBJECTS):
+        axis, move = rng.normal(size=3), np.eye(4)
+        move[:3, :3] = (
+            rng.uniform(0.85, 1.15)
+            * Rotation.from_rotvec(rng.uniform(0, 20) * axis / np.linalg.norm(axis), degrees=True).as_matrix()
+        )
+        found, moved = (
+            amyloidpet.quantify(
+                Volume(subject.short.data, m @ subject.short.affine), tracer=recipe.domain
+            ).findings.original
+            for m in (np.eye(4), move)
+        )
+        composite, suvr = true_suvrs(subject, subject.short)
+        slope, intercept = TRACERS[recipe.domain].centiloid_line
+        rows.append(
+            (
+                found.centiloid,
+                slope * suvr + intercept,
+                found.centiloid_suvr,
+                suvr,
+                found.composite_suvr,
+                composite,
+                moved.centiloid_suvr,
+                recipe.disease.atrophy,
+            )
+        )
+    ours, truth, suvr, true_suvr, composite, true_composite, moved, atrophy = np.array(rows, float).T
+    print(f"Withheld: {np.isnan(ours).sum()} as scanned, {np.isnan(moved).sum()} after a further pose, of {SUBJECTS}")
+    fit = agreement(ours[np.isfinite(ours)], truth[np.isfinite(ours)])
+    table(
+        f"Centiloid, {truth.min():.0f} to {truth.max():.0f}",
+        ("n", "slope", "intercept", "R²"),
+        [(fit.n, fit.slope, fit.intercept, fit.r_squared)],
+    )
+    rows = []
+    for name, ratio in (
+        ("Centiloid SUVR against truth", suvr / true_suvr),
+        ("composite against truth", composite / true_composite),
+        ("Centiloid SUVR after a further pose", moved / suvr),
+    ):
+        error, known = 100 * (ratio - 1), np.isfinite(ratio)
+        trends = (stats.linregress(x[known], error[known]).slope for x in (truth / 100, atrophy))
+        rows.append((name, np.nanmean(error), np.nanstd(error), np.nanmax(np.abs(error)), *trends))
+    table("SUVR error in %", ("", "mean", "SD", "worst", "per 100 Centiloid", "per full atrophy"), rows)
+
+
+def against_ants(python):
+    """ANTs gets the mean of a negative and a positive template."""
+    grey, white = atlas_map("grey") / 100, atlas_map("white") / 100
+    scalp = (atlas_map("distance_mm") > 6) & (atlas_map("distance_mm") < 16)
+    template = Volume((1.7 * grey + 2.2 * white + 0.7 * scalp).astype(np.float32), MNI_AFFINE).smoothed(6)
+    figures = []
+    with tempfile.TemporaryDirectory() as scratch:
+        fixed, moving, warped = (Path(scratch, f"{name}.nii") for name in ("fixed", "moving", "warped"))
+        write_volume(template, fixed)
+        for recipe, subject in subjects(WITH_ANTS):
+            write_volume(subject.short, moving)
+            ants_seconds = json.loads(
+                subprocess.check_output([python, Path(__file__).with_name("ants_syn.py"), fixed, moving, warped])
+            )
+            image, truth = read_image(warped).frames[0], true_suvrs(subject, subject.short)[1]
+            theirs = image[atlas_map("cortex")].mean() / image[atlas_map("whole_cerebellum")].mean()
+            ours = amyloidpet.quantify(subject.short, tracer=recipe.domain).findings.original.centiloid_suvr
+            figures.append(
+                [
+                    (seconds(lambda s=subject: normalise(s.short), 1), 100 * abs(ours / truth - 1)),
+                    (ants_seconds, 100 * abs(theirs / truth - 1)),
+                ]
+            )
+    table(
+        f"{WITH_ANTS} subjects",
+        ("method", "s", "mean SUVR error %"),
+        [(name, *row) for name, row in zip(("ours", "ANTsPy SyN"), np.mean(figures, axis=0), strict=True)],
+    )
+
+
+if __name__ == "__main__":
+    against_ants(sys.argv[1]) if len(sys.argv) > 1 else against_truth()

@@ -1,0 +1,56 @@
+# Not a module: this installs the training package beside the core, for the sample, Calibrate and headless use.
+set(scripts
+  amyloidpet_training/__init__.py
+  amyloidpet_training/calibration/__init__.py
+  amyloidpet_training/calibration/fit.py
+  amyloidpet_training/calibration/objective.py
+  amyloidpet_training/calibration/plot.py
+  amyloidpet_training/calibration/search.py
+  amyloidpet_training/cli/__init__.py
+  amyloidpet_training/cli/calibrate.py
+  amyloidpet_training/cli/evaluate.py
+  amyloidpet_training/cli/level1.py
+  amyloidpet_training/cli/simulate.py
+  amyloidpet_training/cli/train.py
+  amyloidpet_training/data/__init__.py
+  amyloidpet_training/data/manifest.py
+  amyloidpet_training/data/pairs.py
+  amyloidpet_training/data/samples.py
+  amyloidpet_training/data/store.py
+  amyloidpet_training/evaluation/__init__.py
+  amyloidpet_training/evaluation/compare.py
+  amyloidpet_training/evaluation/level1.py
+  amyloidpet_training/evaluation/metrics.py
+  amyloidpet_training/evaluation/plots.py
+  amyloidpet_training/evaluation/reading_study.py
+  amyloidpet_training/evaluation/statistics.py
+  amyloidpet_training/simulation/__init__.py
+  amyloidpet_training/simulation/anatomy.py
+  amyloidpet_training/simulation/asl.py
+  amyloidpet_training/simulation/cohort.py
+  amyloidpet_training/simulation/domains.py
+  amyloidpet_training/simulation/placement.py
+  amyloidpet_training/simulation/sample.py
+  amyloidpet_training/simulation/scanner.py
+  amyloidpet_training/simulation/subject.py
+  amyloidpet_training/simulation/tomography.py
+  amyloidpet_training/simulation/truth.py
+  amyloidpet_training/simulation/uptake.py
+  amyloidpet_training/trainer/__init__.py
+  amyloidpet_training/trainer/checkpoint.py
+  amyloidpet_training/trainer/cyclegan.py
+  amyloidpet_training/trainer/losses.py
+  amyloidpet_training/trainer/networks.py
+  amyloidpet_training/trainer/ranks.py
+  amyloidpet_training/trainer/run.py
+  amyloidpet_training/trainer/settings.py
+  amyloidpet_training/trainer/start.py
+  amyloidpet_training/trainer/validation.py
+  amyloidpet_training/worker_tasks.py
+)
+
+set(resources
+  amyloidpet_training/simulation/template_labels.nii.gz
+)
+
+slicerMacroBuildScriptedModule(NAME AmyloidPETTraining SCRIPTS ${scripts} RESOURCES ${resources})
