@@ -43,6 +43,7 @@ set(scripts
   amyloidpet/describe.py
   amyloidpet/errors.py
   amyloidpet/findings.py
+  amyloidpet/formats.py
   amyloidpet/frames.py
   amyloidpet/head.py
   amyloidpet/io/__init__.py

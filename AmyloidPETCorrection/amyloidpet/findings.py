@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from amyloidpet.errors import InputError
+from amyloidpet.formats import stamped, unstamped
 
 FORMAT_VERSION = 1
 CENTILOID_NOTE = "Centiloid is an estimate: this MRI-free pipeline has not been validated on GAAIN's full set."
@@ -103,12 +103,11 @@ class Findings:
 
     def to_json(self) -> dict[str, Any]:
         notes = {"notice": self.notice} | ({"centiloid_note": self.centiloid_note} if self.original else {})
-        return {"format_version": FORMAT_VERSION} | notes | asdict(self)
+        return stamped(notes | asdict(self), FORMAT_VERSION)
 
     @staticmethod
     def from_json(record: dict[str, Any]) -> "Findings":
-        if record["format_version"] > FORMAT_VERSION:
-            raise InputError("the result was written by a newer amyloidpet; update this one")
+        record = unstamped(record, FORMAT_VERSION, "the result")
         model = record["provenance"]["model"]
         return Findings(
             provenance=Provenance(**record["provenance"] | {"model": model and ModelUse(**model)}),

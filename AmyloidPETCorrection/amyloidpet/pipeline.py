@@ -1,12 +1,15 @@
 """The one way that a scan flows: read, choose frames, correct, normalise, measure."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import asdict
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from amyloidpet.correction.labels import choose_label, presmoothed
 from amyloidpet.errors import InputError
@@ -27,8 +30,6 @@ from amyloidpet.volume import Array, Volume
 
 if TYPE_CHECKING:
     from amyloidpet.correction.corrector import Corrector
-
-MOST_SUVR_SHIFT = 0.03  # by the correction; the shipped model stays under 1%
 
 
 def process(
@@ -53,26 +54,39 @@ def process(
     _check_activity(original)
     stored_line = options.centiloid_calibration
     line = read_centiloid_calibration(Path(stored_line)) if stored_line and quantify else None
-    warnings = [*scan.metadata.warnings, *choice.warnings, *filter(None, [choice.unfit_for_centiloid])]
+    model = read_model(Path(options.model) if options.model else None) if correct else None
+    label = choose_label(model, tracer, options.label) if model else None
+    warnings = [*scan.metadata.warnings, *choice.warnings]
     if scan.metadata.attenuation_corrected is None:
         warnings.append("The metadata does not say whether the scan is attenuation-corrected.")
     if moved_mm:
         warnings.append(f"The head moved {moved_mm:.1f} mm between frames; they were realigned.")
 
-    corrected = model_use = None
-    halfway = 0.5 if correct and quantify else 1.0 if correct else 0.1
-    if correct:
-        model = read_model(Path(options.model) if options.model else None)
-        label = choose_label(model, tracer, options.label)
-        progress(0.1, "Correcting")
-        correction = corrector_for(model, options.device).correct(
-            presmoothed(original, label.smooth_mm), label.label, portion(progress, 0.1, halfway)
+    aligned = 0.05 if not quantify else 0.6 if correct else 1.0
+    with _single_threaded_blas(), ThreadPoolExecutor(1) as pool:
+        # Aligning takes about as long as importing torch, so the two go side by side.
+        loading = pool.submit(corrector_for, model, options.device) if model else None
+        quantifier = (
+            Quantifier(original, options.reference, start=start, progress=portion(progress, 0.05, aligned))
+            if quantify
+            else None
         )
-        corrected = correction.volume
-        warnings += correction.warnings
-        model_use = ModelUse(
-            model.sha256, model.trained_on, list(label.label), label.name, label.smooth_mm, correction.device
-        )
+        corrected = model_use = None
+        if loading and label:
+            corrector = loading.result()
+            correction = corrector.correct(
+                presmoothed(original, label.smooth_mm), label.label, portion(progress, aligned, 1)
+            )
+            corrected = correction.volume
+            warnings += correction.warnings
+            model_use = ModelUse(
+                label.model_sha256,
+                corrector.model.trained_on,
+                list(label.label),
+                label.name,
+                label.smooth_mm,
+                correction.device,
+            )
     provenance = Provenance(
         software=f"amyloidpet {VERSION}",
         source=name or ("an image in memory" if isinstance(source, Scan) else Path(source).absolute().name),
@@ -87,33 +101,20 @@ def process(
         model=model_use,
         centiloid_calibration=asdict(line) if line else None,
     )
-    if not quantify:
-        return Result(
-            Findings(provenance, QualityControl(True, [], warnings, None, moved_mm)),
-            original,
-            corrected,
-            None,
-            scan.files,
-        )
+    findings = Findings(provenance, QualityControl(True, [], warnings, frame_movement_mm=moved_mm))
+    if quantifier:
+        findings = quantifier.add_to(findings, corrected, CentiloidScale(tracer, choice.unfit_for_centiloid, line))
+    return Result(findings, original, corrected, quantifier.labels if quantifier else None, scan.files)
 
-    quantifier = Quantifier(original, options.reference, start=start, progress=portion(progress, halfway, 1))
-    scale = CentiloidScale(tracer, choice.unfit_for_centiloid, line)
-    before = quantifier.measure(original, scale)
-    after = quantifier.measure(corrected, scale) if corrected else None
-    if after and after.composite_suvr and before.composite_suvr:
-        shift = after.composite_suvr / before.composite_suvr - 1
-        if abs(shift) > MOST_SUVR_SHIFT:
-            warnings.append(f"The correction moved the composite SUVR by {shift:+.1%}; rely on the original's figures.")
-    qc = QualityControl(
-        not quantifier.failures,
-        quantifier.failures,
-        warnings + quantifier.warnings,
-        quantifier.fit.brain_correlation,
-        moved_mm,
-    )
-    findings = Findings(provenance, qc, before, after, quantifier.regions, quantifier.fit.alignment.matrix.tolist())
-    progress(1, "Measuring")
-    return Result(findings, original, corrected, quantifier.labels, scan.files)
+
+def _single_threaded_blas() -> AbstractContextManager[object]:
+    """The sums then come out the same on any number of cores, and BLAS's idle threads do not spin against torch's."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @lru_cache(maxsize=2)

@@ -1,6 +1,8 @@
 """The `amyloidpet` command: its sub-commands, loaded only when used, and its exit statuses."""
 
+import io
 import logging
+import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
@@ -47,6 +49,8 @@ def amyloidpet() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     for library in ("nibabel.global", "pydicom"):  # their remarks on odd headers can quote the patient's details
         logging.getLogger(library).disabled = True
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not stop a run
     try:
         return int(amyloidpet.main(arguments, "amyloidpet", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -12,6 +12,7 @@ from typing import Literal
 
 from amyloidpet.cohort.discover import BATCH_MARKER, Job
 from amyloidpet.errors import InputError
+from amyloidpet.formats import stamped, unstamped
 from amyloidpet.io.atomic import STAGING_PREFIX, sha256_of, staged_folder, write_json
 from amyloidpet.io.fingerprint import change_stamp, files_of
 from amyloidpet.io.sidecar import read_json
@@ -63,8 +64,8 @@ class Ledger:
         """The scan's record, unless the scan or the settings have changed since."""
         try:
             stored = read_json(self.folder / job.folder / _RECORD)
-            record = Record(**{key: value for key, value in stored.items() if key != "format_version"})
-        except (InputError, TypeError):
+            record = Record(**unstamped(stored, FORMAT_VERSION, _RECORD))
+        except (InputError, KeyError, TypeError):
             return None
         if record.status in ("done", "failed") and not (self.folder / job.folder / RESULT_FILE).exists():
             return None
@@ -92,6 +93,10 @@ class Ledger:
             (scratch / "whole").rename(self.folder / job.folder)
         finally:
             rmtree(scratch, ignore_errors=True)
+
+    def tidy(self) -> None:
+        with suppress(OSError):  # never made, or another rank still has something in it
+            (self.folder / _PARTIAL).rmdir()
 
     def retire(self, name: str) -> None:
         """Move an outdated result or table aside. Nothing is deleted but the record of a scan that gave no result."""
@@ -121,7 +126,7 @@ class Ledger:
 
 
 def write_record(folder: Path, record: Record) -> None:
-    write_json(folder / _RECORD, {"format_version": FORMAT_VERSION} | asdict(record))
+    write_json(folder / _RECORD, stamped(asdict(record), FORMAT_VERSION))
 
 
 def _inputs(job: Job) -> list[Path]:

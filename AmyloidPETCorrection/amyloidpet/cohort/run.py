@@ -48,6 +48,7 @@ def run_cohort(jobs: list[Job], ledger: Ledger, shard: Shard, progress: Progress
     records = [record for job in jobs if (record := ledger.current(job))]
     if len(records) < len(jobs):
         return None
+    ledger.tidy()
     progress(1, "Writing the table")
     write_summary(ledger, jobs, records)
     return Counter(record.status for record in records)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from amyloidpet.errors import InputError, refusing
+from amyloidpet.formats import stamped, unstamped
 from amyloidpet.head import blurred
 from amyloidpet.io.atomic import write_json
 from amyloidpet.io.sidecar import read_json
@@ -32,14 +33,12 @@ class Calibration:
 
 
 def write_calibration(calibration: Calibration, path: Path) -> None:
-    write_json(path, {"format_version": FORMAT_VERSION} | asdict(calibration))
+    write_json(path, stamped(asdict(calibration), FORMAT_VERSION))
 
 
 def read_calibration(path: Path) -> Calibration:
     with refusing(f"{path.name} is not a label calibration", "give a file written by amyloidpet calibrate"):
-        record = read_json(path)
-        if record["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path.name} was written by a newer amyloidpet; update this one")
+        record = unstamped(read_json(path), FORMAT_VERSION, path.name)
         label, smooth_mm = tuple(map(float, record["label"])), float(record["smooth_mm"])
         if not 0 <= smooth_mm <= MOST_SMOOTHING_MM:
             raise ValueError(f"smooth_mm is {smooth_mm}")

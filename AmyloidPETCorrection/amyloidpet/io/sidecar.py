@@ -52,7 +52,8 @@ def sidecar_fields(paths: list[Path]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for path in paths:
         with refusing("the scan's JSON sidecar cannot be read", "mend or remove it"):
-            fields |= {key.lower(): value for key, value in json.loads(path.read_bytes()).items()}
+            stated = json.loads(path.read_bytes(), parse_constant=lambda _: None)  # NaN says nothing
+            fields |= {key.lower(): value for key, value in stated.items()}
     return {key: value for key, value in fields.items() if value not in (None, "", "n/a", [])}
 
 

@@ -4,12 +4,13 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path, PureWindowsPath
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 from dateutil import parser as date_parser
 
 from amyloidpet.errors import InputError, refusing
@@ -24,7 +25,12 @@ _MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "-")
 
 def column_key(name: str) -> str:
     """`Subject ID`, `subject-id` and `subject_id` are one column."""
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+    return re.sub(r"[ _-]+", "_", name_key(name))
+
+
+def name_key(name: str) -> str:
+    """Equal for the ways in which one subject's or domain's name gets typed."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,8 @@ class Row:
 
     def number(self, column: str) -> float:
         text = self.required(column).replace("−", "-")
+        if grouped := re.fullmatch(r"[+-]?\d{1,3}([.,\s'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+", text):  # as in 1,200.5
+            text = text.replace(grouped[1], "")
         if self.separator == "," and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
             raise self.error(f"{column} '{text}' may be thousands or decimals; write it with a decimal point only")
         try:
@@ -69,7 +77,7 @@ def read_text(path: Path) -> str:
     with refusing(f"{path.name} cannot be read", "check its path"):
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path.name} is over the limit of {MAX_TABLE_BYTES >> 20} MB for a table; split it")
-        return str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+        return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_table(path: Path, *needed: str | tuple[str, ...]) -> list[Row]:

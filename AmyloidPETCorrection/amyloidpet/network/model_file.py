@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from safetensors import safe_open
 
-from amyloidpet.errors import InputError, refusing
+from amyloidpet.errors import refusing
+from amyloidpet.formats import stamped, unstamped
 from amyloidpet.io.atomic import sha256_of, staged_file
 from amyloidpet.network.architecture import Architecture
 
@@ -52,9 +53,7 @@ def read_model(path: Path | None = None) -> Model:
     path = path or SHIPPED_MODEL
     with refusing(f"{path.name} is not an amyloidpet model", _MEND):
         with safe_open(path, "numpy") as file:
-            record = json.loads(file.metadata()[_METADATA_KEY])
-        if record["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path.name} was written by a newer amyloidpet; update this one")
+            record = unstamped(json.loads(file.metadata()[_METADATA_KEY]), FORMAT_VERSION, path.name)
         architecture = Architecture(**record["architecture"] | {"widths": tuple(record["architecture"]["widths"])})
         labels = {name: tuple(label) for name, label in record["labels"].items()}
         return Model(path, sha256_of([path]), architecture, tuple(record["domains"]), labels, record["training"])
@@ -66,7 +65,6 @@ def write_model(
     from safetensors.torch import save
 
     record = {
-        "format_version": FORMAT_VERSION,
         "architecture": asdict(generator.architecture),
         "domains": domains,
         "labels": labels,
@@ -74,7 +72,7 @@ def write_model(
     }
     weights = {name: tensor.cpu().contiguous() for name, tensor in generator.state_dict().items()}
     with staged_file(path) as staged:
-        staged.write_bytes(save(weights, {_METADATA_KEY: json.dumps(record)}))
+        staged.write_bytes(save(weights, {_METADATA_KEY: json.dumps(stamped(record, FORMAT_VERSION))}))
 
 
 def one_hot_labels(domains: tuple[str, ...]) -> dict[str, Label]:

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from amyloidpet.errors import InputError, refusing
+from amyloidpet.formats import stamped, unstamped
 from amyloidpet.io.atomic import write_json
 from amyloidpet.io.sidecar import read_json
 
@@ -33,14 +34,12 @@ def meets_level1(slope: float, intercept: float, r_squared: float) -> bool:
 
 
 def write_centiloid_calibration(calibration: CentiloidCalibration, path: Path) -> None:
-    write_json(path, {"format_version": FORMAT_VERSION} | asdict(calibration))
+    write_json(path, stamped(asdict(calibration), FORMAT_VERSION))
 
 
 def read_centiloid_calibration(path: Path) -> CentiloidCalibration:
     with refusing(f"{path.name} is not a Centiloid calibration", "give a file written by amyloidpet level1"):
-        record = read_json(path)
-        if record.pop("format_version") > FORMAT_VERSION:
-            raise InputError(f"{path.name} was written by a newer amyloidpet; update this one")
+        record = unstamped(read_json(path), FORMAT_VERSION, path.name)
         calibration = CentiloidCalibration(**record)
         if not (calibration.slope > 0 and calibration.r_squared > LEAST_R_SQUARED):
             raise InputError(f"{path.name} fits too poorly to use; run amyloidpet level1 again")

@@ -12,6 +12,7 @@ LEAST_REFERENCE_COVERAGE = 0.95
 LEAST_CORTEX_COVERAGE = 0.9
 LEAST_REGION_COVERAGE = 0.8
 LEAST_WHITE_TO_GREY = 1.3  # against cerebellar grey: real amyloid scans give over 2, T1 MR about 1.2, FDG under 1
+USUAL_SUVR_SHIFT, MOST_SUVR_SHIFT = 0.015, 0.05  # by the correction: beyond these it warns, and fails
 SUVR_RANGE = (0.6, 4.0)
 
 

@@ -1,10 +1,10 @@
 """From a scan, and perhaps its corrected twin, to checked figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from amyloidpet.findings import Measurement, Region
+from amyloidpet.findings import Findings, Measurement, Region
 from amyloidpet.progress import Progress, portion, silent
 from amyloidpet.quantification import quality
 from amyloidpet.quantification.atlas import COMPOSITE_NUMBERS, REFERENCE_NUMBER, REGIONS, region_labels
@@ -66,8 +66,38 @@ class Quantifier:
             for name, number in (REGION_NUMBERS | {reference: REFERENCE_NUMBER}).items()
         }
 
-    @property
-    def warnings(self) -> list[str]:
+    def add_to(self, findings: Findings, corrected: Volume | None, scale: CentiloidScale) -> Findings:
+        """The findings with both images' figures and their quality control."""
+        before = self.measure(self._original, scale)
+        after = self.measure(corrected, scale) if corrected else None
+        reasons, warnings = list(self.failures), [*findings.qc.warnings, *self._warnings()]
+        if after and after.composite_suvr and before.composite_suvr:
+            shift = after.composite_suvr / before.composite_suvr - 1
+            moved = (
+                f"The correction moved the composite SUVR by {shift:+.1%}; the model or label may not suit this scan."
+            )
+            if abs(shift) > quality.MOST_SUVR_SHIFT:
+                reasons.append(moved)
+                after = _withheld(reasons)
+            elif abs(shift) > quality.USUAL_SUVR_SHIFT:
+                warnings.append(moved)
+        qc = replace(
+            findings.qc,
+            passed=not reasons,
+            reasons=reasons,
+            warnings=warnings,
+            brain_correlation=self.fit.brain_correlation,
+        )
+        return replace(
+            findings,
+            qc=qc,
+            original=before,
+            corrected=after,
+            regions=self.regions,
+            mni_to_scan=self.fit.alignment.matrix.tolist(),
+        )
+
+    def _warnings(self) -> list[str]:
         warnings = []
         if nans := sum(region.nan_voxels for region in self.regions.values()):
             warnings.append(f"{nans} voxels inside the regions are not numbers and were left out.")
@@ -78,7 +108,7 @@ class Quantifier:
 
     def measure(self, volume: Volume, scale: CentiloidScale) -> Measurement:
         if self.failures:
-            return Measurement(centiloid_withheld=" ".join(self.failures), regions=dict.fromkeys(REGION_NUMBERS))
+            return _withheld(self.failures)
         means = self._means if volume is self._original else self._sampler.means(volume)
         reference = means[self._reference].mean
         centiloid_suvr = means[CENTILOID_CORTEX].mean / means[WHOLE_CEREBELLUM].mean
@@ -93,6 +123,10 @@ class Quantifier:
             pons_mean=_if_imaged(means[PONS], 1.0),
             regions={name: _if_imaged(means[name], reference) for name in REGION_NUMBERS},
         )
+
+
+def _withheld(reasons: list[str]) -> Measurement:
+    return Measurement(centiloid_withheld=" ".join(reasons), regions=dict.fromkeys(REGION_NUMBERS))
 
 
 def _if_imaged(region: RegionMean, reference: float) -> float | None:

@@ -10,7 +10,7 @@ from amyloidpet.volume import Array, along_axes, transform_points
 FREQUENCIES = (7, 8, 7)  # the finest half-wave is about 32 mm
 STIFFNESS = 6e3
 _ITERATIONS = 12
-_REFACTOR_EVERY = 4
+_REFACTOR_AT = (0, 3)  # the curvature hardly changes once the outliers are known
 
 
 def fit_warp(scan: SmoothScan, template: Template, matrix: Array) -> tuple[Array, Match]:
@@ -50,7 +50,7 @@ def fit_warp(scan: SmoothScan, template: Template, matrix: Array) -> tuple[Array
         gradient = template.gradient(fit.uptake)
         precision = fit.weights / np.float32(fit.spread**2)
         weighted = gradient * precision[:, None]
-        if iteration % _REFACTOR_EVERY == 0:
+        if iteration in _REFACTOR_AT:
             # The tissue weights are solved for alongside, or the two would trade against each other very slowly.
             normal = np.zeros((count + tissues,) * 2)
             blocks = normal[:count, :count].reshape(3, count // 3, 3, count // 3)

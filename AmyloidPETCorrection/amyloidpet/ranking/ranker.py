@@ -9,6 +9,7 @@ import numpy as np
 from scipy import optimize
 
 from amyloidpet.errors import InputError, refusing
+from amyloidpet.formats import stamped, unstamped
 from amyloidpet.io.atomic import write_json
 from amyloidpet.io.sidecar import read_json
 from amyloidpet.ranking.ndcg import smooth_ndcg
@@ -86,12 +87,10 @@ def grade_thresholds(scores: Array, grades: Array) -> Array:
 
 
 def write_ranker(ranker: Ranker, path: Path) -> None:
-    write_json(path, {"format_version": FORMAT_VERSION} | asdict(ranker))
+    write_json(path, stamped(asdict(ranker), FORMAT_VERSION))
 
 
 def read_ranker(path: Path) -> Ranker:
     with refusing(f"{path.name} is not a ranker", "give a ranker.json written by amyloidpet rank fit"):
-        record = read_json(path)
-        if record.pop("format_version") > FORMAT_VERSION:
-            raise InputError(f"{path.name} was written by a newer amyloidpet; update this one")
+        record = unstamped(read_json(path), FORMAT_VERSION, path.name)
         return Ranker(**record)

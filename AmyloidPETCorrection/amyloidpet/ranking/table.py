@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from amyloidpet.errors import InputError
-from amyloidpet.io.tables import Row, column_key, read_table
+from amyloidpet.io.tables import Row, column_key, name_key, read_table
 from amyloidpet.ranking.validation import Patients
 
 MAX_SCANS, MAX_FEATURES, MAX_GRADES = 20_000, 1000, 10
@@ -30,7 +30,7 @@ class Case:
     def subject(self) -> str:
         stated = next((self.rows[column].text(column) for column in _SUBJECT_COLUMNS if column in self.rows), "")
         bids = re.search(r"sub-[a-z0-9]+", self.name.lower())
-        return stated.casefold() or (bids[0] if bids else self.name.casefold())
+        return name_key(stated) or (bids[0] if bids else name_key(self.name))
 
     def number(self, column: str) -> float | None:
         return self.rows[column].number(column) if column in self.rows else None
@@ -82,7 +82,7 @@ def patients_of(
 def _joining_key(name: str) -> str:
     """A BIDS visit's PET and ASL files join on their subject and session."""
     bids = re.match(r"sub-[a-z0-9]+(_ses-[a-z0-9]+)?(?=_|$)", name.lower())
-    return bids[0] if bids else name.casefold()
+    return bids[0] if bids else name_key(name)
 
 
 def _feature_columns(cases: Sequence[Case], columns: list[str], patterns: Sequence[str]) -> list[str]:

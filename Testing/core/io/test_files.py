@@ -149,6 +149,12 @@ def test_text_stays_text(tmp_path_factory, text):
     assert (row.text("name"), row.number("number")) == (text, -1.5)
 
 
+@pytest.mark.parametrize("text", ["−1200.5", "-1,200.5", "-1.200,5", "-1\u00a0200,5"])
+def test_numbers_as_spreadsheets_format_them(tmp_path, text):
+    (tmp_path / "t.csv").write_text(f'name,value\nJosé,"{text}"\n', "utf-8")
+    assert read_table(tmp_path / "t.csv", "value")[0].number("value") == -1200.5
+
+
 def test_dates_are_never_guessed(tmp_path):
     def dates(*cells):
         (tmp_path / "t.csv").write_text("\n".join(["date", *cells]))

@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import amyloidpet
+from amyloidpet.correction.corrector import Correction, Corrector
 from amyloidpet.io.tables import read_table
 from amyloidpet.quantification.atlas import MNI_AFFINE, REFERENCE_NUMBER, region_labels
 from amyloidpet.tracers import TRACERS, centiloid_band, choose_tracer, recognise_tracer
@@ -181,3 +182,12 @@ def test_tracer_names(text, code):
 def test_wrong_tracers_are_refused(asked, recorded):
     with pytest.raises(amyloidpet.InputError):
         choose_tracer(asked, recorded)
+
+
+def test_a_correction_that_moves_the_suvr_is_withheld(subject, monkeypatch):
+    flattened = Correction(subject.short.smoothed(30), "cpu", ())
+    monkeypatch.setattr(Corrector, "correct", lambda *_: flattened)
+    findings = amyloidpet.run(subject.short, tracer="FBB").findings
+    assert not findings.qc.passed
+    assert findings.corrected.centiloid is None
+    assert "moved the composite" in findings.corrected.centiloid_withheld

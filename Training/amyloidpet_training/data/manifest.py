@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from amyloidpet.errors import InputError
-from amyloidpet.io.tables import Row, column_key, read_dates, read_table
+from amyloidpet.io.tables import Row, column_key, name_key, read_dates, read_table
 from amyloidpet.tracers import Tracer, recognise_tracer
 
 SPLITS = ("train", "internal", "temporal", "external")
@@ -50,7 +50,7 @@ def read_manifest(path: Path) -> list[Entry]:
     for row, day in zip(rows, read_dates(rows, "date"), strict=True):
         # `FBB` and `fbb` are one domain, and `S01` and `s01` one subject.
         subject, domain = (
-            spellings.setdefault((column, row.required(column).casefold()), row.required(column))
+            spellings.setdefault((column, name_key(row.required(column))), row.required(column))
             for column in ("subject", "domain")
         )
         files = {column: row.path(column) for column in _FILE_COLUMNS if row.has(column)}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from amyloidpet.io.tables import Row, read_table, write_table
+from amyloidpet.io.tables import Row, name_key, read_table, write_table
 from amyloidpet.io.write_image import CORRECTED_MARK, write_volume
 from amyloidpet.volume import Volume
 from amyloidpet_training.data.manifest import Entry
@@ -57,14 +57,14 @@ def score_readers(key_path: Path, answer_paths: Sequence[Path]) -> list[dict[str
     names: dict[str, str] = {}
     for path in answer_paths:
         rows = read_table(path, "case", "call")
-        named = {row.text("reader").casefold(): row.text("reader") for row in rows if row.text("reader")}
+        named = {name_key(row.text("reader")): row.text("reader") for row in rows if row.text("reader")}
         for row in (row for row in rows if row.text("call")):
             if _case(row) not in key:
                 raise row.error(f"the case '{row.text('case')}' is not in the key; check that they are of one study")
             if not row.text("reader") and len(named) > 1:
                 raise row.error("the reader cell is empty, and the table has several readers; fill it in")
             reader = row.text("reader") or next(iter(named.values()), f"{path.parent.name}/{path.stem}")
-            own = calls.setdefault(names.setdefault(reader.casefold(), reader), {})
+            own = calls.setdefault(names.setdefault(name_key(reader), reader), {})
             image = key[_case(row)].text("scan"), key[_case(row)].text("image").lower()
             if own.setdefault(image, _call(row, "call")) != _call(row, "call"):
                 raise row.error("the reader has called this case both ways; keep one")

@@ -8,7 +8,8 @@ from typing import Any
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 
-from amyloidpet.errors import InputError, refusing
+from amyloidpet.errors import refusing
+from amyloidpet.formats import stamped, unstamped
 from amyloidpet.io.atomic import staged_file
 from amyloidpet_training.trainer.cyclegan import WeightedCycleGAN
 
@@ -28,7 +29,7 @@ def save_checkpoint(path: Path, system: WeightedCycleGAN, position: Position) ->
     for name, optimiser in system.optimisers.items():
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{name}/{index}/{key}": tensor for key, tensor in state.items()}
-    metadata = {_METADATA_KEY: json.dumps({"format_version": FORMAT_VERSION} | asdict(position))}
+    metadata = {_METADATA_KEY: json.dumps(stamped(asdict(position), FORMAT_VERSION))}
     with staged_file(path) as staged:
         staged.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, metadata))
 
@@ -36,9 +37,7 @@ def save_checkpoint(path: Path, system: WeightedCycleGAN, position: Position) ->
 def read_position(path: Path) -> Position:
     with refusing(f"the checkpoint {path.name} cannot be read", "start again in a new folder"):
         with safe_open(path, "numpy") as file:
-            record = json.loads(file.metadata()[_METADATA_KEY])
-        if record.pop("format_version") > FORMAT_VERSION:
-            raise InputError(f"{path.name} was written by a newer amyloidpet; update this one")
+            record = unstamped(json.loads(file.metadata()[_METADATA_KEY]), FORMAT_VERSION, path.name)
         return Position(**record)
 
 
