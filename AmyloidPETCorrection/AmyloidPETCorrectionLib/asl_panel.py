@@ -88,6 +88,9 @@ class AslPanel(Panel):
             }
         self.fill_table([_("Uncorrected"), _("Grey matter")], rows)
 
+    def show_images(self) -> None:
+        self.logic.show(ResultNodes(self.result_table))
+
     def _open(self) -> None:
         if path := qt.QFileDialog.getOpenFileName(self.parent, _("Open an ASL series")):
             self.run(
@@ -96,7 +99,7 @@ class AslPanel(Panel):
 
     def _show(self, result: ResultNodes) -> None:
         self.keep_result(result)
-        self.logic.show(result)
+        self.show_images()
 
     def _jump(self, row: int, column: int) -> None:
         if (table := self.result_table) and (

@@ -68,6 +68,16 @@ class Panel(ScriptedLoadableModuleWidget, slicer.util.VTKObservationMixin):
         for job in self._jobs:
             job.cancel()
 
+    def enter(self) -> None:
+        """The two modules share their views, and the other may have left its own patient in them."""
+        if self.result_table:
+            self.show_images()
+        elif volume := self.selected(INPUT):
+            self.logic.views.show_alone(displayed_volume(volume))
+
+    def show_images(self) -> None:
+        raise NotImplementedError
+
     def set_up_controls(self) -> None:
         raise NotImplementedError
 

@@ -176,6 +176,11 @@ class PetPanel(Panel):
             for volume in (result.original, result.corrected):
                 self.addObserver(volume.GetDisplayNode(), vtk.vtkCommand.ModifiedEvent, self._share_window)
 
+    def show_images(self) -> None:
+        if result := self.result:
+            result.show(self.logic.views)
+            self._decorate()
+
     def _select(self, volume: nodes.Node) -> None:
         self.logic.views.show([volume, None, None])
         self.ui.inputSelector.setCurrentNodeID(volume.GetID())
@@ -203,8 +208,7 @@ class PetPanel(Panel):
             nudge.GetDisplayNode().SetEditorVisibility(False)
         self.keep_result(result)
         result.set_colours(self.ui.coloursBox.currentData)
-        result.show(self.logic.views)
-        self._decorate()
+        self.show_images()
 
     def _decorate(self) -> None:
         if result := self.result:

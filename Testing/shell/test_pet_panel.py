@@ -72,6 +72,12 @@ def test_display_controls(applied, scene):
     assert scene.mrml.GetSingletonNode("AmyloidAfter", "vtkMRMLSliceNode").GetSliceOffset() == pytest.approx(centre[2])
 
 
+def test_coming_back_to_the_module_brings_back_its_images(applied, scene):
+    applied.logic.views.show_alone(None)
+    applied.widget.enter()
+    assert composite(scene, "AmyloidAfter").GetBackgroundVolumeID() == applied.widget.result.corrected.GetID()
+
+
 def colourfulness(picture):
     return np.ptp(picture[:, :300].astype(int), axis=2) > 40  # the legend lies further right
 

@@ -56,6 +56,8 @@ class Corrector:
             raise RunError(
                 "the network gave values that are not finite; check the model and label, or use --device cpu"
             )
+        if self.model.architecture.residual:
+            slices = view.conserving(slices)
         return Correction(view.restore(slices), str(device), tuple(warnings))
 
     @torch.inference_mode()

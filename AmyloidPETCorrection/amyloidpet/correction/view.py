@@ -9,6 +9,7 @@ from amyloidpet.volume import Array, Volume, along_axes
 MARGIN_MM = 8.0  # air kept round the head; the correction fades out across it
 FINE_VOXEL_MM = 1.7
 WORKING_VOXEL_MM = 2.0  # finer grids are band-limited to this: PET resolves next to nothing beyond it
+CONSERVED_MM = 8.0
 NARROWEST_HEAD_MM = 120.0
 
 
@@ -30,7 +31,8 @@ class NetworkView:
         working_sizes = np.where(is_fine, np.ceil(sizes * spacing / WORKING_VOXEL_MM), sizes).astype(int)
         self._reductions = [_band_limiter(old, new) for old, new in zip(sizes, working_sizes, strict=True)]
 
-        working = Volume(self._to_working(canonical), np.diag([*(spacing * sizes / working_sizes), 1]))
+        self._working_spacing_mm = spacing * sizes / working_sizes
+        working = Volume(self._to_working(canonical), np.diag([*self._working_spacing_mm, 1]))
         smooth = blurred(working).data
         self.level = brain_level(working.with_data(smooth))
         self.slices = self._as_slices(working.data)
@@ -42,6 +44,15 @@ class NetworkView:
     def slices_of(self, other: Volume) -> Array:
         """Another scan on the same grid, seen the same way."""
         return self._as_slices(self._to_working(other.canonical().filled()))
+
+    def conserving(self, slices: Array) -> Array:
+        """`slices`, with the scan's own activity on scales over CONSERVED_MM put back.
+
+        A network that is unsure pulls a small focus, or a whole region, towards what it usually sees. This leaves
+        it only the fine scales, where nearly all the noise is.
+        """
+        removed = Volume(self.slices - slices, np.diag([*np.roll(self._working_spacing_mm, 1), 1]))
+        return slices + blurred(removed, CONSERVED_MM).data
 
     def restore(self, slices: Array) -> Volume:
         """The scan with `slices` in the place of its own, on its own grid and in its own units."""

@@ -31,6 +31,8 @@ class Generator(nn.Module):
     def forward(self, slices: Tensor, label: Tensor) -> Tensor:
         """(batch, context slices, height, width) and (batch or 1, label size) give (batch, 1, height, width)."""
         height, width = slices.shape[2:]
+        if self.architecture.residual:
+            label, strength = blend_and_strength(label)
         block = 2 ** len(self.encoders)
         low = functional.pad(slices, (0, -width % block, 0, -height % block))
         low = low.contiguous(memory_format=torch.channels_last)
@@ -44,7 +46,7 @@ class Generator(nn.Module):
             low, high = skipped.pop()
             features = decoder(torch.cat([haar.reconstruct(features, high), low.to(high.dtype)], dim=1), label)
         image = self.last(features)[..., :height, :width].float()
-        return image + middle_slice(slices) if self.architecture.residual else image
+        return middle_slice(slices) + strength * image if self.architecture.residual else image
 
     @torch.no_grad()
     def initialise(self, slices: Tensor, label: Tensor) -> None:
@@ -58,6 +60,17 @@ class Generator(nn.Module):
         self(slices, label)
         for layer in layers:
             layer.is_measuring = False
+
+
+def blend_and_strength(label: Tensor) -> tuple[Tensor, Tensor]:
+    """A residual network's reading of c: its proportions go to AdaIN, and its sum scales the change, by 0.5 to 1.5.
+
+    Training only shows labels that sum to one. Stored statistics would not rein the features in anywhere else, and
+    this gives calibration a lever for a scanner that the network smooths too much or too little.
+    """
+    shares = label.clamp(min=0) + 1e-6
+    strength = 1 + 0.5 * torch.tanh(label.sum(dim=1) - 1)
+    return shares / shares.sum(dim=1, keepdim=True), strength.view(-1, 1, 1, 1)
 
 
 def middle_slice(slices: Tensor) -> Tensor:

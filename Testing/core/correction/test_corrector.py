@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -105,6 +106,12 @@ def test_a_gpu_out_of_memory_retries_and_says_so(subject, result, monkeypatch, r
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 def test_cuda_agrees_with_the_cpu(subject):
     assert nrmse(correct(subject.short, "cuda"), correct(subject.short)) < 0.002
+
+
+@pytest.mark.parametrize("label", [*itertools.product((-0.1, 1.1), repeat=3), (0.33, 0.33, 0.33), (0.5, 0.5, 0)])
+def test_every_allowed_label_helps(subject, label):
+    corrected = Corrector(read_model(), "cpu").correct(subject.short, label).volume
+    assert nrmse(corrected, subject.full) < 0.8 * nrmse(subject.short, subject.full)
 
 
 def test_unfamiliar_noise_warns(subject):

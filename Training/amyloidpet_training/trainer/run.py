@@ -69,7 +69,9 @@ def train(entries: Sequence[Entry], settings: Settings, job: Job, ranks: Ranks, 
     training, held_out = ([pair for pair in pairs if pair.split == split] for split in ("train", "internal"))
     domains = tuple(dict.fromkeys(pair.domain for pair in training))
     architecture = replace(architecture, label_size=len(domains))
-    labels = one_hot_labels(domains) if settings.labelled else dict.fromkeys(domains, (0.0,) * len(domains))
+    labels = (
+        one_hot_labels(domains) if settings.labelled else dict.fromkeys(domains, (1 / len(domains),) * len(domains))
+    )
     samples = Samples(training, labels, settings, architecture.context_slices)
     validation = Validation(held_out, labels, settings, architecture.context_slices)
     steps = settings.steps or max(round(settings.epochs * samples.slices / settings.batch), 1)
