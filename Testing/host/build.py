@@ -30,7 +30,7 @@ def fetch_tarball(folder):
     targets = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]
     mirrors = subprocess.run(targets, capture_output=True, text=True, check=True).stdout.split()
     if not mirrors:
-        sys.exit(f"No Debian source is configured; set PYTHONQT_TARBALL to a copy of {TARBALL}.")
+        sys.exit(f"apt knows no Debian source; run apt-get update, or set PYTHONQT_TARBALL to a copy of {TARBALL}.")
     keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
     (folder / "unstable.list").write_text(f"deb-src [signed-by={keyring}] {mirrors[0]} unstable main\n")
     (folder / "lists/partial").mkdir(parents=True)

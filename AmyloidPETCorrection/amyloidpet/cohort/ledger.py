@@ -44,14 +44,11 @@ class Ledger:
 
     def check_folder(self, jobs: list[Job]) -> None:
         """Only what a batch wrote may later be moved aside."""
-        is_ours = (self.folder / BATCH_MARKER).exists()
-        strangers = [] if is_ours else [name for name in (TABLE, CONTACT_SHEET) if (self.folder / name).exists()]
-        folders = (self.folder / job.folder for job in jobs)
-        if (
-            strangers
-            or self.folder.is_file()
-            or any(not (f / _RECORD).exists() and f.exists() for f in folders if f.exists())
-        ):
+        vouchers = {self.folder / name: self.folder / BATCH_MARKER for name in (TABLE, CONTACT_SHEET)}
+        vouchers |= {self.folder / job.folder: self.folder / job.folder / _RECORD for job in jobs}
+        # Looked at twice, since another rank may move a result aside, or bring one, in between.
+        strangers = (path for path, voucher in vouchers.items() if path.exists() and not voucher.exists())
+        if self.folder.is_file() or any(path.exists() and not vouchers[path].exists() for path in strangers):
             raise InputError(
                 "the output folder holds files that batch did not write, under names it needs; choose another"
             )

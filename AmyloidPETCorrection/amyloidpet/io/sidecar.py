@@ -108,7 +108,7 @@ def _timing(fields: dict[str, Any], frames: int) -> dict[str, Any]:
     if "injectionstart" in fields:
         injection = float(fields["injectionstart"])
         injection *= 0.001 if abs(injection) > _LONGEST_UPTAKE_S else 1.0
-    elif (clock := fields.get("radiopharmaceuticalstarttime")) and "timezero" in fields:
+    elif (clock := fields.get("radiopharmaceuticalstarttime", fields.get("injectiontime"))) and "timezero" in fields:
         injection = within_half_a_day(
             (date_parser.parse(clock) - date_parser.parse(fields["timezero"])).total_seconds()
         )

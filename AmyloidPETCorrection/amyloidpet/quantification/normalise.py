@@ -63,7 +63,7 @@ def _brain_correlation(template: Template, fit: Match) -> float:
     """Scaled down when much of the brain is out of view, so that a fit cannot gain by leaving the field."""
     seen = template.in_brain & (fit.weights > 0)
     fitted = template.maps[seen] @ fit.uptake
-    if seen.sum() < 100 or fitted.std() < 1e-6:
+    if seen.sum() < 100 or min(fitted.std(), (fitted + fit.residual[seen]).std()) < 1e-6:
         return 0.0
     in_view = min(seen.sum() / template.in_brain.sum() / 0.85, 1)
     return float(np.corrcoef(fitted, fitted + fit.residual[seen])[0, 1] * in_view)

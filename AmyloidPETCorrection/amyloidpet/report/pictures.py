@@ -31,7 +31,7 @@ def strip(volume: Volume, mni_to_scan: Array, *, order: int = 1) -> Array:
         points = np.full((len(rows), len(columns), 3), float(level))
         points[..., horizontal], points[..., vertical] = columns, rows[::-1, None]
         pieces.append(volume.sample(transform_points(mni_to_scan, points), order=order, outside=0))
-    return np.nan_to_num(np.hstack(pieces))
+    return np.nan_to_num(np.hstack(pieces), posinf=0, neginf=0)
 
 
 def strips(result: Result) -> Strips:

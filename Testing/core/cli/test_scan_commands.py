@@ -120,3 +120,20 @@ def test_info_and_demo(cli, tmp_path):
     assert json.loads((tmp_path / "result.json").read_text())["corrected"]["centiloid_band"] == "positive"
     facts = json.loads(cli("info", tmp_path / "short_scan.nii.gz", "--json")[1])
     assert (facts["tracer"], facts["minutes_after_injection"], facts["axes"]) == ("FBB", [90, 92], "RAS")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_odd_images_end_in_a_message_and_never_in_a_number(cli, tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.choice([2, 3, 7, 40], 3)
+    voxels = (
+        rng.normal(rng.choice([0.3, 3]), 1, shape)
+        * (rng.random(shape) < rng.choice([0.2, 1]))
+        * 10.0 ** rng.integers(-20, 20)
+    )
+    voxels[rng.random(shape) < 0.05] = rng.choice([0, np.nan, np.inf])
+    path = write_frames(tmp_path / "odd.nii", [voxels], np.diag([*rng.choice([0.3, 2, 11], 3), 1]))
+    status, _, errors = cli("run", path, "--tracer", "FBB", "-o", tmp_path / "out")
+    assert status in (1, 2)
+    assert errors.splitlines()[-1].startswith("amyloidpet: ")

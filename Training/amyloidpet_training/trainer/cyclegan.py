@@ -81,7 +81,8 @@ class WeightedCycleGAN:
         values = self._ranks.mean(torch.stack([*terms.values(), gradient]).detach())
         if not values.isfinite().all():
             raise RunError(
-                "the loss is no longer finite; the last checkpoint is intact, so lower --rate and --init from it"
+                "the loss is no longer finite; the checkpoints are intact;"
+                " lower --rate, and --init from model.safetensors"
             )
         for optimiser in self.optimisers.values():
             optimiser.step()
