@@ -1,5 +1,6 @@
 """The paper's claims, retried small: one scanner, 2-minute scans, its 734:365:173 imbalance, and a narrow network."""
 
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -32,7 +33,7 @@ CPU = torch.device("cpu")
 SEEDS = (0, 1)
 
 
-def main(folder):
+def main(folder, only_unseen):
     rng, heads = np.random.default_rng(3), anatomies()
 
     def simulated(domain, count, maps, scanner=SCANNER):
@@ -91,6 +92,8 @@ def main(folder):
     rows, labelled = [("no correction", "", *raw[:, 0], raw[:, 1].mean())], []
     for seed in SEEDS:
         labelled.append(trained(seed=seed))
+        if only_unseen:
+            continue
         for name, correctors in {
             "one labelled network, L_wls": [labelled[-1]] * 3,
             "unlabelled": [trained(seed=seed, labelled=False)] * 3,
@@ -127,4 +130,4 @@ def main(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), only_unseen="--only-unseen" in sys.argv)

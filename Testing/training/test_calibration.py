@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import amyloidpet
+from amyloidpet.correction.corrector import Corrector
 from amyloidpet.network.model_file import read_model
 from amyloidpet_training.calibration.objective import Objective, Term, term_of
 from amyloidpet_training.calibration.search import best_on_grid, gradient_search, grid_values
@@ -14,9 +15,19 @@ from amyloidpet_training.calibration.search import best_on_grid, gradient_search
 def test_both_searches_find_the_label_that_made_the_target(subject):
     generator, truth = read_model().generator(), np.array([0.2, 0.7, 0.1])
     short = term_of(subject.short, subject.full, generator, 1).short[..., 24:48, 28:52]
-    objective = Objective(generator, [Term(short, generator(short, torch.tensor([truth.tolist()])))])
+    objective = Objective(
+        generator, [Term(short, generator(short, torch.tensor([truth.tolist()])), torch.zeros(1, 1, 24, 24))]
+    )
     np.testing.assert_allclose(best_on_grid(grid_values(objective)), truth, atol=1e-6)
     assert objective(gradient_search(objective)) < 0.1 * min(map(objective, np.eye(3)))
+
+
+def test_the_objective_is_the_error_of_the_real_correction(subject):
+    model, label = read_model(), (0.7, 0.6, 0.1)
+    generator = model.generator()
+    corrected = Corrector(model, "cpu").correct(subject.short, label).volume
+    objective = Objective(generator, [term_of(subject.short, corrected, generator)])
+    assert objective(np.array(label)) < 0.002 < objective(np.array([1.0, 0, 0]))
 
 
 def test_a_calibration_is_saved_reported_and_applied_with_its_smoothing(cli, tiny_manifest, tmp_path):

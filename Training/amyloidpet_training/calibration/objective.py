@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from amyloidpet.correction.corrector import slice_stacks
-from amyloidpet.correction.device import shared_tensor
+from amyloidpet.correction.device import shared_tensor, to_array
 from amyloidpet.correction.view import NetworkView
-from amyloidpet.network.generator import Generator, middle_slice
+from amyloidpet.network.generator import Generator, blend_and_strength, middle_slice
 from amyloidpet.volume import Array, Volume
 
 SLICES_PER_PAIR = 4
@@ -20,8 +20,13 @@ SLICES_PER_PAIR = 4
 class Term:
     short: Tensor  # (slice, context, height, width)
     full: Tensor
+    put_back: Tensor  # what the correction adds to the network's output at strength 1, to conserve activity
+
+    def only(self, place: int) -> "Term":
+        return Term(*(images[place, None] for images in (self.short, self.full, self.put_back)))
 
 
+@torch.no_grad()
 def term_of(short: Volume, full: Volume, generator: Generator, slices: int = SLICES_PER_PAIR) -> Term:
     """Slices spread evenly through the brain's volume."""
     view = NetworkView(short, head_crop=generator.architecture.head_crop)
@@ -29,7 +34,13 @@ def term_of(short: Volume, full: Volume, generator: Generator, slices: int = SLI
     chosen = np.searchsorted(filled, filled[-1] * (np.arange(slices) + 0.5) / slices).tolist()
     stacks = slice_stacks(shared_tensor(view.slices), generator.architecture.context_slices)
     device = generator.last.weight.device
-    return Term(stacks[chosen].to(device), shared_tensor(view.slices_of(full))[chosen, None].to(device))
+    put_back = np.zeros_like(view.slices)
+    if generator.architecture.residual:  # it hardly depends on the label's proportions, so it is worked out once
+        even = torch.full((1, generator.architecture.label_size), 1 / generator.architecture.label_size, device=device)
+        output = to_array(torch.cat([generator(part.to(device), even)[:, 0] for part in stacks.split(4)]))
+        put_back = view.conserving(output) - output
+    others = (shared_tensor(np.ascontiguousarray(a[chosen, None])) for a in (view.slices_of(full), put_back))
+    return Term(*(images.to(device) for images in (stacks[chosen], *others)))
 
 
 class Objective:
@@ -58,13 +69,11 @@ class Objective:
 
     def thinned(self) -> "Objective":
         """One slice of each pair: a cheap likeness for exploring."""
-        places = [slice(at := number % len(term.full), at + 1) for number, term in enumerate(self.terms)]
-        return Objective(
-            self.generator, [Term(t.short[at], t.full[at]) for t, at in zip(self.terms, places, strict=True)]
-        )
+        return Objective(self.generator, [term.only(n % len(term.full)) for n, term in enumerate(self.terms)])
 
     def _error(self, term: Term, code: Tensor) -> Tensor:
-        return (self.generator(term.short, code) - term.full).square().sum() / self._uncorrected
+        corrected = self.generator(term.short, code) + blend_and_strength(code)[1] * term.put_back
+        return (corrected - term.full).square().sum() / self._uncorrected
 
     def _tensor(self, label: Array) -> Tensor:
         return torch.tensor([label.tolist()], dtype=torch.float32, device=self.generator.last.weight.device)
