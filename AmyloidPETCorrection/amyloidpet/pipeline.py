@@ -31,6 +31,8 @@ from amyloidpet.volume import Array, Volume
 if TYPE_CHECKING:
     from amyloidpet.correction.corrector import Corrector
 
+_PET = ("PT", "PET")
+
 
 def process(
     source: str | Path | Scan,
@@ -66,12 +68,11 @@ def process(
     with _single_threaded_blas(), ThreadPoolExecutor(1) as pool:
         # Aligning takes about as long as importing torch, so the two go side by side.
         loading = pool.submit(corrector_for, model, options.device) if model else None
-        quantifier = (
-            Quantifier(original, options.reference, start=start, progress=portion(progress, 0.05, aligned))
-            if quantify
-            else None
-        )
-        corrected = model_use = None
+        quantifier = corrected = model_use = None
+        if quantify:
+            may_be_mr = scan.metadata.modality.upper() not in _PET and not scan.metadata.tracer
+            aligning = portion(progress, 0.05, aligned)
+            quantifier = Quantifier(original, options.reference, may_be_mr=may_be_mr, start=start, progress=aligning)
         if loading and label:
             corrector = loading.result()
             correction = corrector.correct(
@@ -126,7 +127,7 @@ def corrector_for(model: Model, device: str) -> "Corrector":
 
 def _check_kind(scan: Scan, will_correct: bool) -> None:
     metadata = scan.metadata
-    if metadata.modality.upper() not in ("", "PT", "PET", "OT", "UNKNOWN"):
+    if metadata.modality.upper() not in (*_PET, "", "OT", "UNKNOWN"):
         raise InputError(f"the scan is {metadata.modality}, not PET; give an amyloid PET scan")
     if metadata.attenuation_corrected is False:
         raise InputError("the scan's metadata says that it is not attenuation-corrected; give the corrected series")

@@ -14,6 +14,8 @@ from amyloidpet.correction.corrector import slice_stacks
 from amyloidpet.correction.view import NetworkView
 from amyloidpet.head import activity_box, overlap
 
+np.trapz = np.trapezoid  # bm4d still calls it by the name that numpy has dropped
+
 
 def swin_unetr():
     """SlicerPETDenoise's network and windows. Its weights do not bear on its speed, so they are left random."""

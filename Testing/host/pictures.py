@@ -35,6 +35,7 @@ def main(folder, scan=None, tracer=None):
     pet.click("openFileButton" if scan else "sampleButton", answer=scan)
     if tracer:
         pet.choose("tracerBox", tracer)
+    pet.ui.framesEdit.text = "1"
     pet.click("applyButton")
     save_views(scene, folder / "views_overlay.png")
     save_panel(pet, folder / "panel.png")

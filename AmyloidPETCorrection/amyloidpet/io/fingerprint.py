@@ -16,5 +16,7 @@ def files_of(scan: Path) -> list[Path]:
 
 def change_stamp(files: list[Path]) -> str:
     """Changes with the name, size or time of any of the files."""
-    facts = [(str(path.resolve()), (status := path.stat()).st_size, status.st_mtime_ns) for path in files]
+    facts = [
+        (str(path.resolve()), (status := path.stat()).st_size, status.st_mtime_ns, status.st_ctime_ns) for path in files
+    ]
     return hashlib.sha256(repr(facts).encode()).hexdigest()

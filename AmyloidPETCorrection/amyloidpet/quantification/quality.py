@@ -11,12 +11,13 @@ MOST_STRETCH = 1.4  # longest against shortest axis
 LEAST_REFERENCE_COVERAGE = 0.95
 LEAST_CORTEX_COVERAGE = 0.9
 LEAST_REGION_COVERAGE = 0.8
-LEAST_WHITE_TO_GREY = 1.3  # against cerebellar grey: real amyloid scans give over 2, T1 MR about 1.2, FDG under 1
+# White matter against cerebellar grey: real amyloid scans give over 2, T1 MR about 1.2, and FDG under 1.
+LEAST_WHITE_TO_GREY, LEAST_IF_PERHAPS_MR = 1.05, 1.3
 USUAL_SUVR_SHIFT, MOST_SUVR_SHIFT = 0.015, 0.05  # by the correction: beyond these it warns, and fails
 SUVR_RANGE = (0.6, 4.0)
 
 
-def failures(fit: Normalisation, means: dict[str, RegionMean], reference: str) -> list[str]:
+def failures(fit: Normalisation, means: dict[str, RegionMean], reference: str, *, may_be_mr: bool) -> list[str]:
     """The reasons for withholding SUVR and Centiloid."""
     reasons = []
     sizes = np.linalg.svd(fit.alignment.matrix[:3, :3], compute_uv=False)
@@ -43,7 +44,7 @@ def failures(fit: Normalisation, means: dict[str, RegionMean], reference: str) -
     if reasons:
         return reasons
     white, grey = (fit.uptake["white"] + fit.uptake["hindbrain white"]) / 2, fit.uptake["cerebellar grey"]
-    if not white > LEAST_WHITE_TO_GREY * grey > 0:
+    if not white > (LEAST_IF_PERHAPS_MR if may_be_mr else LEAST_WHITE_TO_GREY) * grey > 0:
         return ["The scan lacks an amyloid scan's bright white matter. This may be MR, FDG or an early frame."]
     cerebellum = means[WHOLE_CEREBELLUM].mean
     if not SUVR_RANGE[0] * cerebellum < means[CENTILOID_CORTEX].mean < SUVR_RANGE[1] * cerebellum:

@@ -45,14 +45,20 @@ class Quantifier:
     """Aligns the original scan once; `measure` then serves it and anything else on its grid."""
 
     def __init__(
-        self, original: Volume, reference: str, *, start: Array | None = None, progress: Progress = silent
+        self,
+        original: Volume,
+        reference: str,
+        *,
+        may_be_mr: bool = False,
+        start: Array | None = None,
+        progress: Progress = silent,
     ) -> None:
         self.fit = normalise(original, start=start, progress=portion(progress, 0, 0.85))
         progress(0.85, "Measuring")
         self._original, self._reference = original, reference
         self._sampler = RegionSampler(self.fit.alignment, reference)
         self._means = self._sampler.means(original)
-        self.failures = quality.failures(self.fit, self._means, reference)
+        self.failures = quality.failures(self.fit, self._means, reference, may_be_mr=may_be_mr)
         self.labels = self.fit.alignment.labels_on(original, region_labels(reference))
         nans = np.bincount(self.labels.data[~np.isfinite(original.data)], minlength=REFERENCE_NUMBER + 1)
         self.regions = {
