@@ -79,7 +79,7 @@ def remember_source(node: Node, source: dict[str, Any]) -> None:
 def add_scan(scene: Any, reply: Message) -> Node:
     """A volume node; for several frames, the proxy of a new sequence."""
     frames, affine = reply.arrays["scan"], reply.arrays["scan.affine"]
-    node = add_volume(scene, reply.content["name"], frames[0], affine)
+    node = add_volume(scene, reply.content["name"], frames[0], affine, auto_window=True)
     if len(frames) > 1:
         sequence = scene.AddNewNodeByClass("vtkMRMLSequenceNode", f"{node.GetName()} frames")
         sequence.SetIndexName("frame")

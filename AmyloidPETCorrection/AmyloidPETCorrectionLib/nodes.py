@@ -8,6 +8,7 @@ import numpy as np
 import slicer.util
 import vtk
 from numpy.typing import NDArray
+from vtk.util.numpy_support import numpy_to_vtk
 
 Node = Any
 Colour = tuple[float, float, float]
@@ -26,15 +27,19 @@ def nodes_of(scene: Any, class_name: str) -> list[Node]:
 
 
 def fill_volume(node: Node, data: NDArray[Any], affine: NDArray[Any]) -> None:
-    """`data` is indexed (i, j, k), the reverse of Slicer's arrays."""
+    """`data` is indexed (i, j, k), the reverse of Slicer's arrays. The node takes its memory over where it can."""
     node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(affine))
-    slicer.util.updateVolumeFromArray(node, data.T)
+    image = vtk.vtkImageData()
+    image.SetDimensions(*data.shape)
+    image.GetPointData().SetScalars(numpy_to_vtk(data.ravel(order="F")))
+    node.SetAndObserveImageData(image)
 
 
-def add_volume(scene: Any, name: str, data: NDArray[Any], affine: NDArray[Any]) -> Node:
+def add_volume(scene: Any, name: str, data: NDArray[Any], affine: NDArray[Any], *, auto_window: bool = False) -> Node:
     node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GenerateUniqueName(name))
-    fill_volume(node, data, affine)
     node.CreateDefaultDisplayNodes()
+    node.GetDisplayNode().SetAutoWindowLevel(auto_window)  # its histogram is slow on a large scan
+    fill_volume(node, data, affine)
     return node
 
 
@@ -65,16 +70,21 @@ def as_overlay(volume: Node, low: float, high: float, title: str) -> None:
         text.SetFontSize(9)
 
 
+def labelled_box(labels: NDArray[Any], affine: NDArray[Any]) -> tuple[tuple[slice, ...], NDArray[Any]]:
+    """The box that holds the labels, and its affine. A 1 mm scan is mostly air, which would hold up the interface."""
+    columns = labels.any(axis=2)
+    used = [np.flatnonzero(along) for along in (columns.any(axis=1), columns.any(axis=0), labels.any(axis=(0, 1)))]
+    first, last = np.array([(axis[0], axis[-1]) if len(axis) else (0, 0) for axis in used]).T
+    shift = np.eye(4)
+    shift[:3, 3] = first
+    return tuple(map(slice, first, last + 1)), affine @ shift
+
+
 def add_outlines(
     scene: Any, name: str, labels: NDArray[Any], affine: NDArray[Any], segments: Mapping[int, tuple[str, Colour]]
 ) -> Node:
     labelmap = scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode")
-    # Only the box that holds labels, as importing a whole 1 mm scan would hold up the interface.
-    used = [np.flatnonzero(labels.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    first, last = np.array([(axis[0], axis[-1]) if len(axis) else (0, 0) for axis in used]).T
-    shift = np.eye(4)
-    shift[:3, 3] = first
-    fill_volume(labelmap, labels[tuple(map(slice, first, last + 1))], affine @ shift)
+    fill_volume(labelmap, labels, affine)
     node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", scene.GenerateUniqueName(name))
     node.CreateDefaultDisplayNodes()
     try:

@@ -78,15 +78,17 @@ def add_pet_result(scene: Any, source: Node, reply: Message) -> PetResult:
     }
     final = images.get("corrected", images["original"])
     made = {role: nodes.add_volume(scene, f"{name} {role}", image, affine) for role, image in images.items()}
-    brightest = _brightest(final[labels > 0] if findings.qc.passed else final[::2, ::2, ::2])
+    box, box_affine = nodes.labelled_box(labels, affine)
+    labels, brain = labels[box], final[box]
+    brightest = _brightest(brain[labels > 0] if findings.qc.passed else final[::2, ::2, ::2])
     if "corrected" in images:
         made["difference"] = nodes.add_volume(scene, f"{name} difference", final - images["original"], affine)
         nodes.set_window(made["difference"], -brightest / 4, brightest / 4, COLOURS["grey"])
     if reference := findings.final.reference_mean:
         in_composite = np.zeros(256, bool)
         in_composite[[region.number for region in findings.regions.values() if region.in_composite]] = True
-        suvr = np.where(in_composite[labels] & np.isfinite(final), final / np.float32(reference), 0)
-        made["overlay"] = nodes.add_volume(scene, f"{name} SUVR", suvr, affine)
+        suvr = np.where(in_composite[labels] & np.isfinite(brain), brain / np.float32(reference), 0)
+        made["overlay"] = nodes.add_volume(scene, f"{name} SUVR", suvr, box_affine)
         nodes.as_overlay(made["overlay"], *OVERLAY_SUVR, "SUVR")
     for role, node in made.items():
         metadata = {
@@ -106,7 +108,7 @@ def add_pet_result(scene: Any, source: Node, reply: Message) -> PetResult:
         )
         for title, region in findings.regions.items()
     }
-    made["regions"] = nodes.add_outlines(scene, f"{name} regions", labels, affine, segments)
+    made["regions"] = nodes.add_outlines(scene, f"{name} regions", labels, box_affine, segments)
     shown = displayed_volume(source)
     for node in made.values():
         node.SetAndObserveTransformNodeID(shown.GetTransformNodeID() if shown else None)
@@ -148,4 +150,4 @@ def _timing_of(findings: Findings) -> dict[str, object]:
 
 
 def _brightest(values: NDArray[Any]) -> float:
-    return 1.2 * float(np.nanpercentile(values, 99.5)) or 1.0
+    return 1.2 * float(np.nanpercentile(values.ravel()[:: values.size // 50_000 + 1], 99.5)) or 1.0

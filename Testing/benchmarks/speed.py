@@ -127,7 +127,7 @@ def panel(folder):
             pauses.append(driver.wait())
 
         core, console, clicked = (
-            seconds(work, 5)
+            seconds(work, 3)
             for work in (lambda s=scan: amyloidpet.run(s), lambda n=node: driver.logic.process(n), apply)
         )
         rows.append((size, core, console, clicked, 100 * (clicked / core - 1), max(pauses)))

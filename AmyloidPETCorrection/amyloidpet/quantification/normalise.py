@@ -16,8 +16,7 @@ COARSE_SMOOTHING_MM = 12.0
 FINE_SMOOTHING_MM = 5.0
 _NODS_DEGREES = (0.0, -25.0, 25.0)
 _WRONG_WAYS = {"back to front": (0.0, 180.0), "upside down": (180.0, 0.0)}  # roll and yaw
-_BEYOND_DOUBT = 0.92  # no head fits this well the wrong way round, so the wrong ways need not be tried
-_CLEARLY_BETTER = 0.01
+_BEYOND_DOUBT = 0.87  # no head scores this well the wrong way round, so the wrong ways need not be tried
 
 
 @dataclass(frozen=True)
@@ -37,26 +36,38 @@ def normalise(volume: Volume, *, start: Array | None = None, progress: Progress 
     def search(guesses: list[Array]) -> tuple[float, Array]:
         rigid = (fit_affine(coarse_scan, coarse, guess, iterations=8, freedoms=6)[0] for guess in guesses)
         fits = (fit_affine(coarse_scan, coarse, matrix, iterations=15) for matrix in rigid)
-        return max(((_brain_correlation(coarse, fit), matrix) for matrix, fit in fits), key=lambda found: found[0])
+        return max(((_score(coarse, fit), matrix) for matrix, fit in fits), key=lambda found: found[0])
 
     def guesses(roll: float = 0, yaw: float = 0) -> list[Array]:
         return starting_matrices(coarse_scan, [(pitch, roll, yaw) for pitch in _NODS_DEGREES])
 
+    def refined(matrix: Array) -> tuple[Alignment, Match]:
+        matrix, _ = fit_affine(scan, fine, matrix, iterations=8)
+        displacement, fit = fit_warp(scan, fine, matrix)
+        return Alignment(matrix, tuple(fine.grid.with_data(component) for component in displacement)), fit
+
     upright, matrix = search(guesses() if start is None else [with_usual_shape(start)])
-    rivals = {way: search(guesses(*turn))[0] for way, turn in _WRONG_WAYS.items() if upright < _BEYOND_DOUBT}
     progress(0.3, "Aligning")
-    matrix, _ = fit_affine(scan, fine, matrix, iterations=8)
-    progress(0.5, "Aligning")
-    displacement, fit = fit_warp(scan, fine, matrix)
-    alignment = Alignment(matrix, tuple(fine.grid.with_data(component) for component in displacement))
-    progress(1, "Aligning")
+    alignment, fit = refined(matrix)
+    progress(0.8, "Aligning")
+
+    def fits_better(roll: float, yaw: float) -> bool:
+        """A blurred positive brain is nearly symmetric, so a rival has to win at the fine scale too."""
+        rival, matrix = search(guesses(roll, yaw))
+        return rival > upright and _score(fine, refined(matrix)[1]) > _score(fine, fit)
+
     return Normalisation(
         alignment,
         # On the coarse scan, so that a noisy scan is not taken for a misaligned one.
         _brain_correlation(coarse, match(coarse, coarse_scan.sample(alignment.to_scan(coarse.points_mm)))),
         dict(zip(fine.names, fit.uptake.tolist(), strict=True)),
-        next((way for way, correlation in rivals.items() if correlation > upright + _CLEARLY_BETTER), ""),
+        next((way for way, turn in _WRONG_WAYS.items() if upright < _BEYOND_DOUBT and fits_better(*turn)), ""),
     )
+
+
+def _score(template: Template, fit: Match) -> float:
+    """For choosing between fits. Correlation alone favours one that takes the neck in as a cold part of the brain."""
+    return _brain_correlation(template, fit) * fit.explained
 
 
 def _brain_correlation(template: Template, fit: Match) -> float:
