@@ -70,16 +70,6 @@ def as_overlay(volume: Node, low: float, high: float, title: str) -> None:
         text.SetFontSize(9)
 
 
-def labelled_box(labels: NDArray[Any], affine: NDArray[Any]) -> tuple[tuple[slice, ...], NDArray[Any]]:
-    """The box that holds the labels, and its affine. A 1 mm scan is mostly air, which would hold up the interface."""
-    columns = labels.any(axis=2)
-    used = [np.flatnonzero(along) for along in (columns.any(axis=1), columns.any(axis=0), labels.any(axis=(0, 1)))]
-    first, last = np.array([(axis[0], axis[-1]) if len(axis) else (0, 0) for axis in used]).T
-    shift = np.eye(4)
-    shift[:3, 3] = first
-    return tuple(map(slice, first, last + 1)), affine @ shift
-
-
 def add_outlines(
     scene: Any, name: str, labels: NDArray[Any], affine: NDArray[Any], segments: Mapping[int, tuple[str, Colour]]
 ) -> Node:

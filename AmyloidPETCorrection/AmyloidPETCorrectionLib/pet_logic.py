@@ -45,6 +45,9 @@ class PetLogic(Logic):
     ) -> Job[PetResult]:
         """With `nudged`, the alignment starts from where that result's outlines now lie."""
         arrays = scan_arrays(volume, "scan")
+        only_frame = np.array(
+            arrays["scan"][0], np.float32
+        )  # the worker sends an original back only if it chose frames
         start = None
         if nudged:
             start = (
@@ -62,7 +65,9 @@ class PetLogic(Logic):
             if not is_in_scene(volume):
                 raise RunError("the input was removed while it was being processed")
             remember_source(volume, reply.content["source"])
-            return add_pet_result(self.scene, volume, reply)
+            return add_pet_result(
+                self.scene, volume, reply, reply.arrays.get("original", only_frame), arrays["scan.affine"]
+            )
 
         return self.start("process_scan", content, arrays, finish)
 

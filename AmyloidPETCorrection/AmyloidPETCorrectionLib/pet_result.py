@@ -70,19 +70,20 @@ class PetResult(ResultNodes):
             nodes.set_window(volume, 0, top, COLOURS[name])
 
 
-def add_pet_result(scene: Any, source: Node, reply: Message) -> PetResult:
+def add_pet_result(scene: Any, source: Node, reply: Message, original: NDArray[Any], affine: NDArray[Any]) -> PetResult:
+    """The reply's images cover a box of the original, from its `corner` on."""
     findings = Findings.from_json(reply.content["findings"])
-    name, affine, labels = findings.provenance.source, reply.arrays["original.affine"], reply.arrays["regions"][0]
-    images: dict[str, NDArray[Any]] = {
-        role: reply.arrays[role][0] for role in ("original", "corrected") if role in reply.arrays
-    }
-    final = images.get("corrected", images["original"])
+    name, labels, corner = findings.provenance.source, reply.arrays["regions"], reply.arrays["corner"]
+    box, box_affine = tuple(map(slice, corner, corner + labels.shape)), affine.copy()
+    box_affine[:3, 3] += affine[:3, :3] @ corner
+    brain = reply.arrays.get("corrected", original[box])
+    images = {"original": original}
+    if findings.corrected:
+        images |= {"corrected": original.copy(order="F"), "difference": np.zeros(original.shape, np.float32, order="F")}
+        images["corrected"][box], images["difference"][box] = brain, brain - original[box]
     made = {role: nodes.add_volume(scene, f"{name} {role}", image, affine) for role, image in images.items()}
-    box, box_affine = nodes.labelled_box(labels, affine)
-    labels, brain = labels[box], final[box]
-    brightest = _brightest(brain[labels > 0] if findings.qc.passed else final[::2, ::2, ::2])
-    if "corrected" in images:
-        made["difference"] = nodes.add_volume(scene, f"{name} difference", final - images["original"], affine)
+    brightest = _brightest(brain[labels > 0] if findings.qc.passed else original[::2, ::2, ::2])
+    if findings.corrected:
         nodes.set_window(made["difference"], -brightest / 4, brightest / 4, COLOURS["grey"])
     if reference := findings.final.reference_mean:
         in_composite = np.zeros(256, bool)

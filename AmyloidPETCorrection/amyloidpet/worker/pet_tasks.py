@@ -16,7 +16,7 @@ from amyloidpet.progress import Progress
 from amyloidpet.report.save import save
 from amyloidpet.result import Result
 from amyloidpet.scan import Scan
-from amyloidpet.volume import Array, Volume, transform_points
+from amyloidpet.volume import Array, transform_points
 from amyloidpet.worker.protocol import Message
 from amyloidpet.worker.scans import arrays_of, metadata_in, read_origin, scan_in, source_of, volume_in
 
@@ -67,10 +67,12 @@ def process_scan(request: Message, progress: Progress) -> Message:
         for name, region in findings.regions.items()
     }
     findings = replace(findings, regions=regions, mni_to_scan=(to_own @ np.array(findings.mni_to_scan)).tolist())
-    arrays: dict[str, Array] = {}
-    for name in ("original", "corrected", "regions"):
-        if volume := getattr(result, name):
-            arrays |= arrays_of(name, Volume(volume.data, scan.affine))
+    # A 1 mm scan is mostly air, so only the box with something new in it goes back.
+    labels = result.regions.data if result.regions else np.zeros(result.original.data.shape, np.uint8)
+    box = _box_around((labels > 0) | (result.final.data != result.original.data))
+    arrays = {"regions": labels[box], "corner": np.array([side.start for side in box])}
+    arrays |= {"corrected": result.corrected.data[box]} if result.corrected else {}
+    arrays |= {"original": result.original.data.copy(order="K")} if len(scan.frames) > 1 else {}
     source = content["source"] if "metadata" in content["source"] else source_of(scan, content["source"]["origin"])
     return Message({"findings": findings.to_json(), "source": source}, arrays)
 
@@ -91,3 +93,9 @@ def export(request: Message, progress: Progress) -> Message:
     inputs = tuple(Path(path) for path in source["origin"])
     save(Result(findings, original, corrected, regions, inputs), content["folder"], dicom_like=like)
     return Message({}, {})
+
+
+def _box_around(mask: Array) -> tuple[slice, ...]:
+    columns = mask.any(axis=2)
+    used = (np.flatnonzero(along) for along in (columns.any(axis=1), columns.any(axis=0), mask.any(axis=(0, 1))))
+    return tuple(slice(axis[0], axis[-1] + 1) if len(axis) else slice(0, 1) for axis in used)

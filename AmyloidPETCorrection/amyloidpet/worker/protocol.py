@@ -34,13 +34,16 @@ def write_message(folder: Path, name: str, message: Message) -> None:
 
 
 def read_message(folder: Path, name: str) -> Message | None:
+    """A request's arrays are mapped. A reply's are read, as they outlive the folder."""
     if not (folder / f"{name}.json").exists():
         return None
     record = json.loads((folder / f"{name}.json").read_bytes())
     return Message(
         record["content"],
         {
-            key: np.load(folder / f"{name}-{n}.npy").transpose(axes)
+            key: np.asarray(np.load(folder / f"{name}-{n}.npy", mmap_mode="c" if name == REQUEST else None)).transpose(
+                axes
+            )
             for n, (key, axes) in enumerate(record["arrays"].items())
         },
     )

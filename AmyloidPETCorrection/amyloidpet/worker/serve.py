@@ -27,12 +27,13 @@ def serve() -> int:
     for line in sys.stdin:
         folder = Path(json.loads(line))
         with suppress(FileNotFoundError):  # the job was cancelled
-            if request := read_message(folder, REQUEST):
-                write_message(folder, REPLY, _reply(request, folder))
+            write_message(folder, REPLY, _reply(folder))  # by now the request's files are unmapped, and can be removed
     return 0
 
 
-def _reply(request: Message, folder: Path) -> Message:
+def _reply(folder: Path) -> Message:
+    if (request := read_message(folder, REQUEST)) is None:
+        raise FileNotFoundError(folder)
     task = request.content["task"]
     try:
         return resolve_name(f"{_TASKS[task]}:{task}")(request, partial(report_progress, folder))

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.heads import QUICK
 
 import amyloidpet
 from amyloidpet_training.evaluation.metrics import best_gaussian, nrmse
 from amyloidpet_training.simulation.anatomy import Tissue
 from amyloidpet_training.simulation.subject import simulate_subject
 from amyloidpet_training.simulation.uptake import CORTEX, Disease
+from support.heads import QUICK
 
 
 def corrected(volume):
