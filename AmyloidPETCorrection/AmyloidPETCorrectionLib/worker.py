@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -18,6 +19,8 @@ from amyloidpet.worker.protocol import REPLY, REQUEST, Message, latest_progress,
 from AmyloidPETCorrectionLib.child import NO_CONSOLE_WINDOW, python_command
 
 POLL_SECONDS = 0.015
+# glibc would hand each large array back to the system, and the next scan would pay to have it zeroed again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 T = TypeVar("T")
 
 
@@ -125,6 +128,7 @@ class Worker:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             bufsize=0,
+            env=_KEEP_FREED_MEMORY | dict(os.environ),
             creationflags=NO_CONSOLE_WINDOW,
         )
         with suppress(OSError):  # it has just died, which the job's next poll finds

@@ -96,6 +96,6 @@ def export(request: Message, progress: Progress) -> Message:
 
 
 def _box_around(mask: Array) -> tuple[slice, ...]:
-    columns = mask.any(axis=2)
+    columns = np.asarray(mask.any(axis=2))
     used = (np.flatnonzero(along) for along in (columns.any(axis=1), columns.any(axis=0), mask.any(axis=(0, 1))))
     return tuple(slice(axis[0], axis[-1] + 1) if len(axis) else slice(0, 1) for axis in used)
