@@ -44,11 +44,6 @@ class Volume:
             self.affine @ orientations.inv_ornt_aff(order, self.data.shape),
         )
 
-    def from_canonical(self, data: Array) -> "Volume":
-        """Put an array laid out like `canonical()` back on this volume's own axes."""
-        order = orientations.ornt_transform(orientations.axcodes2ornt("RAS"), orientations.io_orientation(self.affine))
-        return self.with_data(orientations.apply_orientation(data, order))
-
     def cropped(self, box: tuple[slice, ...]) -> "Volume":
         affine = self.affine.copy()
         affine[:3, 3] = transform_points(self.affine, np.array([side.start or 0 for side in box]))
