@@ -16,7 +16,7 @@ include(${Slicer_USE_FILE})
 
 add_subdirectory(AmyloidPETCorrection)
 add_subdirectory(Training)
-install(FILES NOTICE.md DESTINATION ${Slicer_INSTALL_SHARE_DIR} COMPONENT RuntimeLibraries)
+install(FILES LICENSE.txt NOTICE.md DESTINATION ${Slicer_INSTALL_SHARE_DIR} COMPONENT RuntimeLibraries)
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})
 include(${Slicer_EXTENSION_CPACK})

@@ -49,6 +49,7 @@ set(scripts
   amyloidpet/io/__init__.py
   amyloidpet/io/atomic.py
   amyloidpet/io/dicom/__init__.py
+  amyloidpet/io/dicom/compressed.py
   amyloidpet/io/dicom/export.py
   amyloidpet/io/dicom/files.py
   amyloidpet/io/dicom/read.py
@@ -68,6 +69,7 @@ set(scripts
   amyloidpet/network/generator.py
   amyloidpet/network/haar.py
   amyloidpet/network/model_file.py
+  amyloidpet/network/planes.py
   amyloidpet/network/stage.py
   amyloidpet/options.py
   amyloidpet/perfusion/__init__.py
@@ -107,6 +109,7 @@ set(scripts
   amyloidpet/report/tables.py
   amyloidpet/result.py
   amyloidpet/scan.py
+  amyloidpet/threads.py
   amyloidpet/tracers.py
   amyloidpet/version.py
   amyloidpet/volume.py

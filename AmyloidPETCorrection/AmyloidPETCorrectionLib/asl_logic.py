@@ -31,9 +31,9 @@ class AslLogic(Logic):
         return self.start_load(path).result()
 
     def show(self, result: ResultNodes) -> None:
-        """Flow over anatomy, before and after correction; the third view has white matter's."""
+        """Flow over anatomy: uncorrected, then grey matter's and white matter's."""
         overlays = [result.node(role) for role in _TITLES]
-        self.views.show([result.node("anatomy")] * 3, result.record["centre_mm"])
+        self.views.show([result.node("anatomy")] * 3, result.record["centre_mm"], ("CBF", "Grey", "White"))
         self.views.decorate(overlays, result.node("regions"))
 
     def start_load(self, path: str | Path) -> Job[Node]:
@@ -67,7 +67,7 @@ class AslLogic(Logic):
         nodes.set_window(made["anatomy"], 0, 2.5 * float(np.nanpercentile(anatomy, 99)), "vtkMRMLColorTableNodeGrey")
         for role in (role for role in _TITLES if role in reply.arrays):
             made[role] = nodes.add_volume(self.scene, f"{name} {_TITLES[role]}", reply.arrays[role][0], affine)
-            nodes.as_overlay(made[role], *FLOW_RANGE, "CBF")
+            nodes.as_overlay(made[role], *FLOW_RANGE, "mL/100 g/min")
         if record["regions"]:
             segments = {row["label"]: (title, _OUTLINE) for title, row in record["regions"].items()}
             made["regions"] = nodes.add_outlines(

@@ -12,7 +12,10 @@ from amyloidpet.errors import RunError
 from AmyloidPETCorrectionLib.child import RESOURCES
 
 TORCH = Requirement("torch>=2.2")
-BUNDLED = ("numpy", "scipy", "SimpleITK", "pydicom", "pillow", "vtk", "packaging", "requests", "charset-normalizer")
+BUNDLED = (
+    *("numpy", "scipy", "SimpleITK", "vtk", "pillow", "pydicom", "highdicom", "dicomweb-client"),
+    *("packaging", "pyparsing", "python-dateutil", "requests", "charset-normalizer"),
+)
 """Slicer's own, which no installation may change."""
 
 

@@ -27,6 +27,9 @@ def scan_arrays(node: Node, name: str) -> dict[str, NDArray[Any]]:
     if not frames or not all(frame.IsA("vtkMRMLScalarVolumeNode") and frame.GetImageData() for frame in frames):
         raise InputError("the input holds no image; choose a volume or a sequence of volumes")
     arrays, affines = [slicer.util.arrayFromVolume(frame) for frame in frames], [_ijk_to_ras(frame) for frame in frames]
+    if arrays[0].ndim == 4 and node.GetAttribute("MultiVolume.NumberOfFrames"):  # dynamic PET from the DICOM browser
+        arrays = list(np.moveaxis(arrays[0], 3, 0))
+        affines *= len(arrays)
     if any(array.ndim != 3 for array in arrays):
         raise InputError("the input holds colours or vectors; choose a scalar volume")
     if any(

@@ -60,14 +60,16 @@ def as_overlay(volume: Node, low: float, high: float, title: str) -> None:
     display.SetApplyThreshold(True)
     legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(volume)
     legend.SetTitleText(title)
-    legend.SetLabelFormat("%.1f" if high < 10 else "%.0f")
+    legend.SetLabelFormat("  %.1f  " if high < 10 else "   %.0f   ")  # the text grows until the labels touch
     legend.SetNumberOfLabels(6)
-    legend.SetSize(0.16, 0.55)
+    legend.SetOrientation(legend.Horizontal)  # the three views are tall, so the room is under the head
+    legend.SetPosition(0.5, 0.08)
+    legend.SetSize(0.075, 0.85)
     for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
         text.SetColor(0.1, 0.55, 1.0)  # reads on black and on white
         text.SetShadow(False)
         text.SetBold(True)
-        text.SetFontSize(9)
+        text.SetFontFamilyToArial()
 
 
 def add_outlines(

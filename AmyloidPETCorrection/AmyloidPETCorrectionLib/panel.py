@@ -70,6 +70,9 @@ class Panel(ScriptedLoadableModuleWidget, slicer.util.VTKObservationMixin):
 
     def enter(self) -> None:
         """The two modules share their views, and the other may have left its own patient in them."""
+        if self._missing:  # the other may have installed them
+            self._check_packages()
+            self.update_buttons()
         if self.result_table:
             self.show_images()
         elif volume := self.selected(INPUT):

@@ -1,4 +1,4 @@
-"""Three linked slice views, for before, after and their difference, driven through MRML alone."""
+"""Three linked slice views, for before, after and their difference, driven through MRML."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,8 +11,9 @@ from AmyloidPETCorrectionLib.nodes import RECORD_ATTRIBUTE, Node, nodes_of
 
 LAYOUT_ID = 2305
 VIEWS = ("AmyloidBefore", "AmyloidAfter", "AmyloidDifference")
+_TITLES = ("Before", "After", "Change")
 _VIEW_GROUP = 23
-_FIELD_MM = 250
+_FIELD_MM = np.array([200, 270])  # across and down, with room for the legend
 _VIEW = (
     '<item><view class="vtkMRMLSliceNode" singletontag="{}">'
     '<property name="orientation" action="default">Axial</property>'
@@ -20,7 +21,7 @@ _VIEW = (
     f'<property name="viewgroup" action="default">{_VIEW_GROUP}</property></view></item>'
 )
 _LAYOUT = '<layout type="horizontal">{}</layout>'.format(
-    "".join(map(_VIEW.format, VIEWS, ("Before", "After", "Change"), ("#b0b0b0", "#6eb04b", "#e7b84f")))
+    "".join(map(_VIEW.format, VIEWS, _TITLES, ("#b0b0b0", "#6eb04b", "#e7b84f")))
 )
 
 
@@ -38,19 +39,26 @@ class Views:
     def __init__(self, scene: Any) -> None:
         self._scene = scene
 
-    def show(self, backgrounds: Sequence[Node], centre_mm: Sequence[float] | None = None) -> None:
-        """One volume a view. `centre_mm` is in the first one's own coordinates."""
+    def show(
+        self, backgrounds: Sequence[Node], centre_mm: Sequence[float] | None = None, titles: Sequence[str] = _TITLES
+    ) -> None:
+        """One volume and one title a view. `centre_mm` is in the first one's own coordinates."""
         if layout := register_layout(self._scene):
             layout.SetViewArrangement(LAYOUT_ID)
+            if hasattr(slicer, "app"):  # a new view has queued its resizing and a move to zero, which would undo ours
+                slicer.app.sendPostedEvents()
         for composite, background in zip(self._nodes("vtkMRMLSliceCompositeNode"), backgrounds, strict=False):
             composite.SetBackgroundVolumeID(background.GetID() if background else None)
             composite.SetLabelVolumeID(None)
             composite.SetLinkedControl(True)
             composite.SetHotLinkedControl(True)
             composite.SetDoPropagateVolumeSelection(False)  # a volume loaded later must not appear under these numbers
-        for view in self._nodes("vtkMRMLSliceNode"):
+        views = self._nodes("vtkMRMLSliceNode")
+        # One zoom for all three, whose widths can differ until the window has settled.
+        per_pixel = max((max(_FIELD_MM / np.maximum(view.GetDimensions()[:2], 1)) for view in views), default=1)
+        for view, title in zip(views, titles, strict=False):
+            view.SetLayoutLabel(title)
             width, height, _ = view.GetDimensions()
-            per_pixel = _FIELD_MM / max(min(width, height), 1)
             view.SetFieldOfView(width * per_pixel, height * per_pixel, view.GetFieldOfView()[2])
             view.SetXYZOrigin(0, 0, 0)
         if backgrounds[0] and centre_mm is not None:

@@ -2,14 +2,12 @@
 
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from dataclasses import asdict
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from amyloidpet.correction.labels import choose_label, presmoothed
 from amyloidpet.errors import InputError
@@ -24,6 +22,7 @@ from amyloidpet.quantification.level1 import read_centiloid_calibration
 from amyloidpet.quantification.quantify import CentiloidScale, Quantifier
 from amyloidpet.result import Result
 from amyloidpet.scan import Scan
+from amyloidpet.threads import single_threaded_blas
 from amyloidpet.tracers import choose_tracer
 from amyloidpet.version import VERSION
 from amyloidpet.volume import Array, Volume
@@ -65,7 +64,7 @@ def process(
         warnings.append(f"The head moved {moved_mm:.1f} mm between frames; they were realigned.")
 
     aligned = 0.05 if not quantify else 0.6 if correct else 1.0
-    with _single_threaded_blas(), ThreadPoolExecutor(1) as pool:
+    with single_threaded_blas(), ThreadPoolExecutor(1) as pool:
         # Aligning takes about as long as importing torch, so the two go side by side.
         loading = pool.submit(corrector_for, model, options.device) if model else None
         quantifier = corrected = model_use = None
@@ -106,16 +105,6 @@ def process(
     if quantifier:
         findings = quantifier.add_to(findings, corrected, CentiloidScale(tracer, choice.unfit_for_centiloid, line))
     return Result(findings, original, corrected, quantifier.labels if quantifier else None, scan.files)
-
-
-def _single_threaded_blas() -> AbstractContextManager[object]:
-    """The sums then come out the same on any number of cores, and BLAS's idle threads do not spin against torch's."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @lru_cache(maxsize=2)

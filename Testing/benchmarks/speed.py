@@ -111,9 +111,9 @@ def panel(folder):
     from host import application
 
     application.start()
-    from host.driver import Driver
+    from host.panel import HostedPanel
 
-    driver, rows = Driver("AmyloidPETCorrection"), []
+    driver, rows = HostedPanel("AmyloidPETCorrection"), []
     for size, (_, volume) in (
         ("96×112×96", head(2, 2, (96, 112, 96))),
         ("400×400×110", head(1.02, 2.03, (400, 400, 110))),

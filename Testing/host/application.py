@@ -15,10 +15,11 @@ from host.scene import Scene
 
 
 class App:
-    """qSlicerCoreApplication: `exit`, `commandOptions` and the startupCompleted() signal."""
+    """qSlicerCoreApplication: `exit`, `commandOptions`, `sendPostedEvents` and the startupCompleted() signal."""
 
-    def __init__(self):
+    def __init__(self, scene):
         self.on_startup = []
+        self.sendPostedEvents = scene.settle_views
 
     def connect(self, signal, slot):
         assert signal == "startupCompleted()"
@@ -89,7 +90,7 @@ def start():
 
     qt.QUiLoader = Loader  # slicer.util.loadUI itself is the real one
     scene = Scene()
-    slicer.mrmlScene, slicer.app, slicer.modules = scene.mrml, App(), types.SimpleNamespace()
+    slicer.mrmlScene, slicer.app, slicer.modules = scene.mrml, App(scene), types.SimpleNamespace()
     add_module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)  # with no translator loaded
     classes = (
         ScriptedLoadableModule,

@@ -3,11 +3,11 @@
 import tempfile
 
 import numpy as np
-import slicer
+import slicer.util
 import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
-VIEW_PIXELS = 380
+VIEW_WIDTH, VIEW_HEIGHT = 320, 560  # a third of a window is tall
 _MANAGERS = ("vtkMRMLSegmentationsDisplayableManager2D", "vtkMRMLColorLegendDisplayableManager")
 
 
@@ -47,6 +47,13 @@ class Scene:
         """As File > Add Data does."""
         return self.modules["Volumes"].AddArchetypeVolume(str(path), path.name.split(".")[0], 0)
 
+    def add_multivolume(self, frames, affine):
+        """As the DICOM browser loads a dynamic series. A vector volume stands in for the missing class."""
+        voxels = np.ascontiguousarray(np.transpose(frames))
+        node = slicer.util.addVolumeFromArray(voxels, affine, "multivolume", "vtkMRMLVectorVolumeNode")
+        node.SetAttribute("MultiVolume.NumberOfFrames", str(len(frames)))
+        return node
+
     def save(self, path):
         assert self.mrml.WriteToMRB(str(path))
 
@@ -56,7 +63,12 @@ class Scene:
 
     def render(self, name):
         """The view as (row, column, RGB), with its overlay, outlines and legend."""
+        self.settle_views()
         return self._views[name].render()
+
+    def settle_views(self):
+        for view in self._views.values():
+            view.settle()
 
     def _make_views(self, *_):
         """What qMRMLLayoutManager does when the layout changes."""
@@ -74,13 +86,13 @@ class SliceView:
         self._logic.SetMRMLApplicationLogic(application)
         self._logic.SetMRMLScene(application.GetMRMLScene())
         self._logic.SetSliceNode(node)
-        self._logic.ResizeSliceNode(VIEW_PIXELS, VIEW_PIXELS)
+        self._is_new = True
         application.GetSliceLogics().AddItem(self._logic)
         self._window, self._interactor = vtk.vtkRenderWindow(), vtk.vtkGenericRenderWindowInteractor()
         self._mapper, renderer, actor = vtk.vtkImageMapper(), vtk.vtkRenderer(), vtk.vtkActor2D()
         self._window.SetOffScreenRendering(True)
         self._window.SetMultiSamples(0)
-        self._window.SetSize(VIEW_PIXELS, VIEW_PIXELS)
+        self._window.SetSize(VIEW_WIDTH, VIEW_HEIGHT)
         self._window.AddRenderer(renderer)
         self._interactor.SetRenderWindow(self._window)
         self._mapper.SetColorWindow(255)
@@ -95,6 +107,13 @@ class SliceView:
         self._managers = factory.InstantiateDisplayableManagers(renderer)
         self._managers.SetMRMLDisplayableNode(node)
 
+    def settle(self):
+        """What a new widget leaves to the event loop: its size, and its offset slider's first value."""
+        if self._is_new:
+            self._is_new = False
+            self._logic.ResizeSliceNode(VIEW_WIDTH, VIEW_HEIGHT)
+            self._logic.SetSliceOffset(0)
+
     def render(self):
         self._mapper.SetInputConnection(self._logic.GetImageDataConnection())
         self._window.Render()
@@ -103,4 +122,4 @@ class SliceView:
         grabber.ReadFrontBufferOff()
         grabber.Update()
         pixels = vtk_to_numpy(grabber.GetOutput().GetPointData().GetScalars())
-        return np.flipud(pixels.reshape(VIEW_PIXELS, VIEW_PIXELS, 3)).copy()
+        return np.flipud(pixels.reshape(VIEW_HEIGHT, VIEW_WIDTH, 3)).copy()

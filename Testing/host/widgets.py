@@ -1,7 +1,6 @@
 """Stand-ins for the three qMRML and CTK widgets in the .ui files, with only the members that the shell uses."""
 
 import qt
-import slicer
 import vtk
 from PythonQt.QtUiTools import QUiLoader
 
@@ -88,15 +87,3 @@ def release_selectors():
     while _alive:
         if isinstance(widget := _alive.pop(), qMRMLNodeComboBox):
             widget.release()
-
-
-def title_sections(root):
-    """For pictures: give each group box its section's title, and fold those that start folded."""
-    for box in slicer.util.findChildren(root, className="QGroupBox"):
-        is_folded = box.property("collapsed")
-        box.title = f"{'▸' if is_folded else '▾'} {box.property('text')}"
-        if is_folded:
-            box.setFixedHeight(22)
-            for child in box.children():
-                if child.isWidgetType():
-                    child.hide()

@@ -28,12 +28,12 @@ def scene(application, monkeypatch):
 
 @pytest.fixture
 def open_module(scene):
-    from host.driver import Driver
+    from host.panel import HostedPanel
 
     drivers = []
 
     def open_module(name):
-        drivers.append(Driver(name))
+        drivers.append(HostedPanel(name))
         return drivers[-1]
 
     yield open_module

@@ -68,7 +68,8 @@ def test_a_sequence_from_the_dicom_browser_gets_its_timing_and_is_checked(scene,
     from support import dicom
 
     folder = dicom.save(
-        dicom.classic([subject.full.data, subject.short.data], subject.short.affine, uptake_minutes=85), tmp_path
+        dicom.classic([subject.full.data, subject.short.data], subject.short.affine, uptake_minutes=85),
+        tmp_path,
     )
     logic = AmyloidPETCorrectionLogic()
     for is_faithful in (True, False):
@@ -82,6 +83,39 @@ def test_a_sequence_from_the_dicom_browser_gets_its_timing_and_is_checked(scene,
             slicer.util.arrayFromVolume(sequence.GetNthDataNode(1))[::2] *= 0.5  # as if per-slice slopes were lost
             with pytest.raises(InputError, match="differ from its DICOM"):
                 logic.process(sequence)
+
+
+def test_a_multivolume_from_the_dicom_browser_gives_the_numbers_of_its_frames(scene, subject, result):
+    from AmyloidPETCorrection import AmyloidPETCorrectionLogic
+
+    node = scene.add_multivolume([subject.full.data, subject.short.data], subject.short.affine)
+    found = AmyloidPETCorrectionLogic().process(node, tracer="FBB", frames="2", correct=False).findings.original
+    assert found.regions == pytest.approx(result.findings.original.regions, rel=1e-4)
+
+
+def test_a_4d_file_that_add_data_cut_to_one_frame_is_refused(scene, subject, tmp_path):
+    from AmyloidPETCorrection import AmyloidPETCorrectionLogic
+    from ASLPerfusion import ASLPerfusionLogic
+
+    # slicer-core's ITK refuses a 4-D file, where the application's reads its first frame.
+    node = scene.load_volume(write_frames(tmp_path / "a.nii", [subject.short.data], subject.short.affine))
+    write_frames(tmp_path / "a.nii", [subject.short.data] * 2, subject.short.affine)
+    with pytest.raises(InputError, match="2 frames as one volume"):
+        AmyloidPETCorrectionLogic().process(node, tracer="FBB")
+    with pytest.raises(InputError, match="2 frames as one volume"):
+        ASLPerfusionLogic().process(node, order="difference", m0_value=1000, delay_s=1.8, duration_s=1.8)
+
+
+def test_the_first_result_in_new_views_is_centred_and_whole(application, scan_file):
+    code = (
+        "import sys, slicer; from AmyloidPETCorrection import AmyloidPETCorrectionLogic as Logic; logic = Logic();"
+        "result = logic.process(logic.load(sys.argv[1]), correct=False); logic.show(result);"
+        "application.start().settle_views(); view = slicer.util.getNode('vtkMRMLSliceNodeAmyloidAfter');"
+        "print(result.centre_mm[2], view.GetSliceOffset(), view.GetFieldOfView()[0], flush=True)"
+    )
+    centre, offset, width_mm = map(float, in_new_host(code, scan_file).stdout.split())
+    assert offset == pytest.approx(centre) != pytest.approx(0, abs=1)
+    assert width_mm == pytest.approx(200)
 
 
 @pytest.mark.parametrize("status", [0, 1, 2])
@@ -104,7 +138,8 @@ def test_headless_exits_with_the_command_lines_status(application, scan_file, su
 
 def test_opening_the_modules_imports_nothing_that_may_be_missing(application):
     code = (
-        "import sys; from host.driver import Driver; Driver('AmyloidPETCorrection').wait(); Driver('ASLPerfusion');"
+        "import sys; from host.panel import HostedPanel;"
+        "HostedPanel('AmyloidPETCorrection').wait(); HostedPanel('ASLPerfusion');"
         "print('imported', *{'torch', 'nibabel', 'safetensors', 'click', 'highdicom', 'reportlab'} &"
         " set(sys.modules), flush=True)"
     )
@@ -136,7 +171,10 @@ def test_missing_packages_are_named_and_installed_around_slicers_own(open_module
     assert "nibabel" in panel.ui.installLabel.text
     assert not panel.ui.sampleButton.enabled
     assert not installers.mock_calls
+    other = open_module("ASLPerfusion")
     panel.click("installButton")
+    other.widget.enter()
+    assert other.ui.openFileButton.enabled
     names, pins = installers.pip.call_args.args
     assert (names, f"numpy=={np.__version__}" in pins) == (["nibabel"], True)
     assert installers.installTorch.call_args.kwargs["askConfirmation"]

@@ -20,7 +20,7 @@ def composite(scene, view):
 
 
 def has_legend(scene):
-    return (np.ptp(scene.render("AmyloidAfter")[:, 325:].astype(int), axis=2) > 100).sum() > 500
+    return (np.ptp(scene.render("AmyloidAfter")[470:].astype(int), axis=2) > 100).sum() > 500
 
 
 def is_cleared(panel):
@@ -79,7 +79,7 @@ def test_coming_back_to_the_module_brings_back_its_images(applied, scene):
 
 
 def colourfulness(picture):
-    return np.ptp(picture[:, :300].astype(int), axis=2) > 40  # the legend lies further right
+    return np.ptp(picture[:460].astype(int), axis=2) > 40  # the legend lies lower
 
 
 @pytest.mark.parametrize("axes", ["RAS", "LPS"])
@@ -90,8 +90,8 @@ def test_a_left_hot_spot_is_drawn_on_the_patients_left(panel, negative, scene, t
     panel.click("applyButton")
     panel.click("overlayCheck")
     panel.logic.views.jump(None, (0, 0, 25))
-    darkest_columns = np.nonzero(scene.render("AmyloidAfter")[60:-60, 60:-60].max(axis=2) < 30)[1]
-    assert np.median(darkest_columns) > 160  # on the screen's right, as in radiology
+    darkest_columns = np.nonzero(scene.render("AmyloidAfter")[160:-160, 40:-40].max(axis=2) < 30)[1]
+    assert np.median(darkest_columns) > 140  # on the screen's right, as in radiology
     regions = panel.widget.result.findings.corrected.regions
     assert regions["left frontal"] > 1.2 * regions["right frontal"]
 
@@ -105,9 +105,9 @@ def test_real_scans_render_with_the_overlay_on_the_cortex(panel, data, scene):
         picture = scene.render("AmyloidAfter")
         coloured = colourfulness(picture)
         assert 0.08 < coloured.mean() < 0.3
-        assert not coloured[175:205, 150:160].any()  # deep grey and white matter
+        assert not coloured[265:295, 120:130].any()  # deep grey and white matter
         assert not colourfulness(scene.render("AmyloidBefore")).any()
-        redness[name] = picture[:, :300][coloured][:, 0].mean() - picture[:, :300][coloured][:, 2].mean()
+        redness[name] = picture[:460][coloured][:, 0].mean() - picture[:460][coloured][:, 2].mean()
     assert redness["gaain_fbp_318614"] > redness["dlbs_sub-976_wave3_fbp"] + 30
 
 

@@ -10,6 +10,7 @@ from amyloidpet.quantification.atlas import REFERENCE_NUMBER, region_labels
 from amyloidpet.quantification.normalise import normalise
 from amyloidpet.quantification.quality import LEAST_CORRELATION
 from amyloidpet.quantification.quantify import REGION_NUMBERS
+from amyloidpet.threads import single_threaded_blas
 from amyloidpet.volume import Array, Volume, transform_points
 
 NAMES = {number: name for name, number in REGION_NUMBERS.items()} | {REFERENCE_NUMBER: "whole cerebellum"}
@@ -18,7 +19,9 @@ LEAST_COVERAGE = 0.5
 
 def atlas_on(grid: Volume, tissue: Tissue) -> tuple[Volume, Array]:
     """The regions on the ASL grid, and each one's whole volume in mm³, by number."""
-    fit = normalise(tissue.grey.with_data(tissue.grey.data + 2 * tissue.white.data))  # like a negative amyloid scan
+    like_amyloid = tissue.grey.with_data(tissue.grey.data + 2 * tissue.white.data)  # a negative scan
+    with single_threaded_blas():
+        fit = normalise(like_amyloid)
     if fit.brain_correlation < LEAST_CORRELATION:
         raise InputError(
             "the atlas could not be aligned to the tissue maps; check that they are of a whole brain, and which is grey"

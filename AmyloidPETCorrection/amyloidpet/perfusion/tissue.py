@@ -73,10 +73,9 @@ def tissue_from_fractions(grey: Volume, white: Volume) -> Tissue:
 
 
 def tissue_from_labels(labels: Volume) -> Tissue:
-    grey, white = (
-        np.isin(labels.data, numbers).astype(np.float32) for numbers in (_FREESURFER_GREY, _FREESURFER_WHITE)
-    )
-    if not ((labels.data == 41).any() or labels.data.max() >= 3000) or not grey.any() or (labels.data % 1).any():
+    whole = np.nan_to_num(labels.data).astype(np.int32)  # which isin looks up, where it would sort floats
+    grey, white = (np.isin(whole, numbers).astype(np.float32) for numbers in (_FREESURFER_GREY, _FREESURFER_WHITE))
+    if not ((labels.data == 41).any() or labels.data.max() >= 3000) or not grey.any() or (whole != labels.data).any():
         raise InputError(
             "the segmentation does not hold FreeSurfer labels; give aseg or aparc+aseg, or --grey and --white"
         )

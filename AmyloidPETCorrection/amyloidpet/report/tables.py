@@ -60,8 +60,9 @@ def summary_lines(findings: Findings) -> list[str]:
     """The headline figures in words."""
     lines = []
     for image, found in findings.measurements.items():
-        line = f"{image.capitalize()}: composite SUVR {figure(found.composite_suvr)}"
-        line += f" over {str(findings.provenance.reference).replace('-', ' ')}, Centiloid {figure(found.centiloid, 1)}"
+        over = f" over {str(findings.provenance.reference).replace('-', ' ')}" if found.composite_suvr else ""
+        line = f"{image.capitalize()}: composite SUVR {figure(found.composite_suvr)}{over},"
+        line += f" Centiloid {figure(found.centiloid, 1)}"
         lines.append(line + (f" ({found.centiloid_band})" if found.centiloid_band else ""))
     withheld = findings.final.centiloid_withheld
     if findings.qc.passed and withheld:
@@ -74,4 +75,5 @@ def summary_lines(findings: Findings) -> list[str]:
 def frames_line(findings: Findings) -> str:
     provenance = findings.provenance
     length = f", {provenance.minutes:.3g} min" if provenance.minutes else ""
-    return f"{provenance.tracer}; frames {', '.join(map(str, provenance.frames))} ({provenance.frames_reason}){length}"
+    frames = f"frame{'s' * (len(provenance.frames) > 1)} {', '.join(map(str, provenance.frames))}"
+    return f"{provenance.tracer}; {frames} ({provenance.frames_reason}){length}"

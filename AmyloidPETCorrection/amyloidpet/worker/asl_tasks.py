@@ -12,7 +12,7 @@ from amyloidpet.progress import Progress
 from amyloidpet.ranking.ranker import read_ranker
 from amyloidpet.scan import Scan
 from amyloidpet.worker.protocol import Message
-from amyloidpet.worker.scans import arrays_of, bare_scan
+from amyloidpet.worker.scans import arrays_of, bare_scan, check_no_frames_lost
 
 
 def open_series(request: Message, progress: Progress) -> Message:
@@ -33,6 +33,9 @@ def process_series(request: Message, progress: Progress) -> Message:
     options = AslOptions(**content["options"])
     ranker = read_ranker(Path(content["ranker"])) if content["ranker"] else None
     series_path, m0_path = (Path(origin[0]) if origin else None for origin in (content["origin"], content["m0_origin"]))
+    for name, path in (("series", series_path), ("m0", m0_path)):
+        if path and path.is_file() and len(request.arrays[name]) == 1:
+            check_no_frames_lost(bare_scan(request, name), read_image(path))
     series = placed("series")
     if series is None:
         raise InputError("choose an ASL series")

@@ -39,9 +39,19 @@ def scan_in(message: Message, name: str, source: dict[str, Any]) -> Scan:
     original = read_origin(source)
     if original is None:
         return scan
+    check_no_frames_lost(scan, original)
     if original.dicom_header and len(original.frames) == len(scan.frames):
         _check_same_values(scan, original)
     return replace(scan, metadata=_fitted(original.metadata, len(scan.frames)), dicom_header=original.dicom_header)
+
+
+def check_no_frames_lost(scan: Scan, original: Scan) -> None:
+    """Slicer's Add Data can keep only the first frame of a 4-D NIfTI file, and lose its orientation too."""
+    if len(scan.frames) == 1 < len(original.frames):
+        raise InputError(
+            f"Slicer loaded this scan's {len(original.frames)} frames as one volume;"
+            " load it with this module's own Open button"
+        )
 
 
 def metadata_in(source: dict[str, Any]) -> Metadata:

@@ -58,6 +58,9 @@ def test_export_is_valid_and_reads_back_with_left_on_the_left(negative, cli, tmp
     if form == "classic":
         for keyword in ("StudyInstanceUID", "FrameOfReferenceUID", "PatientName", "PatientID", "SeriesTime"):
             assert image[keyword].value == files[0][keyword].value
+        for name in ("regions.dcm", "measurements.dcm"):
+            derived = pydicom.dcmread(out / "dicom" / name)
+            assert (derived.SpecificCharacterSet, derived.PatientName) == ("ISO_IR 192", "Müller^Secret")
         assert read_scan(out / "dicom").metadata.injection_s == -95 * 60
 
     segmentation = hd.seg.segread(out / "dicom/regions.dcm")

@@ -90,7 +90,7 @@ def test_decay_is_corrected_once(subject, tmp_path):
     ],
 )
 def test_transfer_syntaxes(tmp_path, syntax):
-    frames = np.random.default_rng(0).integers(0, 3000, (1, 40, 48, 3))
+    frames = np.random.default_rng(0).integers(-300, 3000, (1, 40, 48, 3))
     for path in dicom.save(dicom.classic(frames, slopes=(1, 2, 3)), tmp_path).iterdir():
         reader, change, writer = gdcm.ImageReader(), gdcm.ImageChangeTransferSyntax(), gdcm.ImageWriter()
         reader.SetFileName(str(path))
@@ -103,6 +103,13 @@ def test_transfer_syntaxes(tmp_path, syntax):
         writer.SetImage(change.GetOutput())
         assert writer.Write()
     np.testing.assert_array_equal(read_scan(tmp_path).frames, frames * (1, 2, 3))
+
+
+def test_a_compressed_multi_frame_file_keeps_each_frames_slope(tmp_path):
+    frames = np.random.default_rng(0).integers(-300, 3000, (2, 40, 48, 3))
+    file = dicom.enhanced(dicom.classic(frames, slopes=(1, 2, 3)))
+    file.compress(uid.RLELossless, encoding_plugin="pydicom")
+    np.testing.assert_array_equal(read([file], tmp_path).frames, frames * (1, 2, 3))
 
 
 def test_the_only_attenuation_corrected_pet_is_taken(tmp_path):

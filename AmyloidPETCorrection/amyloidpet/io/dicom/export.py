@@ -33,9 +33,14 @@ def export_dicom(result: Result, source: Scan, folder: Path) -> None:
             image.save_as(folder / "pet" / f"{image.InstanceNumber:04d}.dcm", enforce_file_format=True)
         if result.regions and result.regions.data.any():
             segmentation = _segmentation(axial_lps(result.regions).data.T, result.findings, series)
-            segmentation.save_as(folder / "regions.dcm")
+            _save(segmentation, folder / "regions.dcm")
             if result.findings.qc.passed:
-                _report(result.findings, series, segmentation).save_as(folder / "measurements.dcm")
+                _save(_report(result.findings, series, segmentation), folder / "measurements.dcm")
+
+
+def _save(dataset: Dataset, path: Path) -> None:
+    dataset.SpecificCharacterSet = "ISO_IR 192"  # the highdicom that Slicer bundles has no argument for it
+    dataset.save_as(path)
 
 
 def _segmentation(labels: Array, findings: Findings, series: list[Dataset]) -> hd.seg.Segmentation:
@@ -59,7 +64,6 @@ def _segmentation(labels: Array, findings: Findings, series: list[Dataset]) -> h
         device_serial_number="1",
         content_label="AMYLOID_REGIONS",
         series_description=f"Amyloid regions{'' if findings.qc.passed else ', FAILED QC'}, research use only",
-        specific_character_set="ISO_IR 192",
     )
 
 
@@ -102,7 +106,6 @@ def _report(findings: Findings, series: list[Dataset], segmentation: hd.seg.Segm
         instance_number=1,
         manufacturer=MAKER,
         series_description="Amyloid SUVR and Centiloid, research use only",
-        specific_character_set="ISO_IR 192",
     )
 
 

@@ -60,9 +60,13 @@ def _scan_of(series: Series) -> Scan:
 def _stored_values(header: Dataset) -> Array:
     shape = (-1, value(header, "Rows"), value(header, "Columns"))
     pixels = header.get_item("PixelData", keep_deferred=True)
+    syntax = value(header.file_meta, "TransferSyntaxUID", ImplicitVRLittleEndian)
+    if syntax.is_compressed:
+        from amyloidpet.io.dicom.compressed import decompressed  # SimpleITK is slow to import
+
+        return decompressed(str(header.filename)).reshape(shape)
     is_plain = (
-        value(header.file_meta, "TransferSyntaxUID", ImplicitVRLittleEndian)
-        in (ImplicitVRLittleEndian, ExplicitVRLittleEndian)
+        syntax in (ImplicitVRLittleEndian, ExplicitVRLittleEndian)
         and value(header, "BitsAllocated") == value(header, "BitsStored") == 16
     )
     if not (is_plain and isinstance(pixels, RawDataElement)):

@@ -1,25 +1,16 @@
-"""Opens a module's panel as Slicer does, and works it as a user does."""
+"""Works a module's panel as a user does, in the test host or in the application."""
 
-import importlib
 import time
 from unittest.mock import patch
 
 import qt
 
-from host.widgets import release_selectors
-
 PATIENCE_SECONDS = 180
 
 
 class Driver:
-    def __init__(self, module_name):
-        self.frame = qt.QWidget()
-        self.frame.setLayout(qt.QVBoxLayout())
-        self.widget = getattr(importlib.import_module(module_name), f"{module_name}Widget")(self.frame)
-        self.widget.setup()
-        self.frame.resize(470, 100)
-        self.frame.show()
-        self.ui, self.logic = self.widget.ui, self.widget.logic
+    def __init__(self, widget):
+        self.widget, self.ui, self.logic = widget, widget.ui, widget.logic
 
     def click(self, name, *, answer=None, wait=True):
         """`answer` is the path given to the file dialog, which is native and so cannot be clicked."""
@@ -35,9 +26,10 @@ class Driver:
     def click_cell(self, row, column):
         table = self.ui.resultsTable
         point = qt.QPointF(table.visualItemRect(table.item(row, column)).center())
+        left = qt.Qt.LeftButton
         for kind in (qt.QEvent.MouseButtonPress, qt.QEvent.MouseButtonRelease):
             qt.QApplication.sendEvent(
-                table.viewport(), qt.QMouseEvent(kind, point, qt.Qt.LeftButton, qt.Qt.LeftButton, qt.Qt.NoModifier)
+                table.viewport(), qt.QMouseEvent(kind, point, point, left, left, qt.Qt.NoModifier)
             )
 
     def choose(self, name, key):
@@ -46,7 +38,8 @@ class Driver:
         box.currentIndex = box.findData(key)
 
     def select(self, node, name="inputSelector"):
-        self.choose(name, node.GetID())
+        getattr(self.ui, name).setCurrentNodeID(node.GetID())
+        assert getattr(self.ui, name).currentNodeID == node.GetID(), f"{name} does not offer a {node.GetClassName()}"
 
     def wait(self, until=None):
         """Run the event loop until the worker is idle. Returns the longest time that the loop was held up."""
@@ -59,8 +52,3 @@ class Driver:
                 return longest
             assert start < deadline, "the panel did not finish"
             time.sleep(0.003)
-
-    def close(self):
-        self.widget.cleanup()
-        release_selectors()
-        self.frame.close()
