@@ -10,9 +10,9 @@ from monai.inferers import sliding_window_inference
 from monai.networks.nets import BasicUNet, SwinUNETR
 from scipy import fft
 
-from amyloidpet.correction.corrector import slice_stacks
 from amyloidpet.correction.view import NetworkView
 from amyloidpet.head import activity_box, overlap
+from amyloidpet.network.planes import slice_stacks
 
 np.trapz = np.trapezoid  # bm4d still calls it by the name that numpy has dropped
 

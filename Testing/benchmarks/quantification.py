@@ -1,5 +1,6 @@
 """Normalisation against a known true transform: `python -m benchmarks.quantification [PYTHON_WITH_ANTSPY]`."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -21,9 +22,10 @@ from amyloidpet.volume import Volume
 from amyloidpet_training.evaluation.statistics import agreement
 from amyloidpet_training.simulation.cohort import Cohort
 from amyloidpet_training.simulation.subject import simulate_subject
-from amyloidpet_training.simulation.truth import true_suvrs
+from amyloidpet_training.simulation.truth import true_scan_points, true_suvrs
 from benchmarks.subjects import with_disease
 from benchmarks.tools import seconds, table
+from support.heads import padded
 
 SUBJECTS, WITH_ANTS = 42, 6
 
@@ -31,25 +33,41 @@ SUBJECTS, WITH_ANTS = 42, 6
 def subjects(count):
     """The template head, reshaped and posed; its true mapping to MNI space is known."""
     cohort = Cohort(count, domains=("FBB", "FMM", "FBP"), minutes=5, voxel_mm=2.2, validation_share=0, seed=1004)
-    for number, load in enumerate(np.linspace(0, 1, count)):
+    for number, load in enumerate(np.linspace(-0.2, 0.8, count)):
         recipe, rng = cohort.draw(number)
         recipe = with_disease(recipe, pattern="positive", load=load)
         yield recipe, simulate_subject(replace(recipe, pose=replace(recipe.pose, mirrored=False)), rng)
 
 
+def posed(scan, rng):
+    """Resampled into a roomier grid, turned by 10 to 20° about any axis and 5 to 15% larger or smaller."""
+    axis, roomy = rng.normal(size=3), padded(scan, ((16, 16),) * 3)
+    turn = Rotation.from_rotvec(rng.uniform(10, 20) * axis / np.linalg.norm(axis), degrees=True).as_matrix()
+    size = 1 + rng.choice([-1, 1]) * rng.uniform(0.05, 0.15)
+    return roomy.with_data(scan.sample(roomy.points_mm() @ turn / size, order=3, outside=0).clip(0))
+
+
+def group_averages():
+    """Seven subjects each, brought into MNI space by their true mappings, with all but the brain masked away."""
+    grid, rows = Volume(atlas_map("distance_mm") <= 2, MNI_AFFINE), []
+    cohort, points = subjects(21), grid.points_mm()[grid.data]
+    for _ in range(3):
+        image = np.zeros(grid.data.shape, np.float32)
+        for _, subject in itertools.islice(cohort, 7):
+            values = subject.short.sample(true_scan_points(subject, points), outside=0)
+            image[grid.data] += values / values.mean()
+        truth = image[atlas_map("cortex")].mean() / image[atlas_map("whole_cerebellum")].mean()
+        found = amyloidpet.quantify(grid.with_data(image), tracer="FBB").findings.original.centiloid_suvr
+        rows.append((truth, 100 * (found / truth - 1)))
+    table("Scalp-masked group averages", ("true Centiloid SUVR", "error, %"), rows)
+
+
 def against_truth():
     rng, rows = np.random.default_rng(0), []
     for recipe, subject in subjects(SUBJECTS):
-        axis, move = rng.normal(size=3), np.eye(4)
-        move[:3, :3] = (
-            rng.uniform(0.85, 1.15)
-            * Rotation.from_rotvec(rng.uniform(0, 20) * axis / np.linalg.norm(axis), degrees=True).as_matrix()
-        )
         found, moved = (
-            amyloidpet.quantify(
-                Volume(subject.short.data, m @ subject.short.affine), tracer=recipe.domain
-            ).findings.original
-            for m in (np.eye(4), move)
+            amyloidpet.quantify(scan, tracer=recipe.domain).findings.original
+            for scan in (subject.short, posed(subject.short, rng))
         )
         composite, suvr = true_suvrs(subject, subject.short)
         slope, intercept = TRACERS[recipe.domain].centiloid_line
@@ -116,4 +134,8 @@ def against_ants(python):
 
 
 if __name__ == "__main__":
-    against_ants(sys.argv[1]) if len(sys.argv) > 1 else against_truth()
+    if len(sys.argv) > 1:
+        against_ants(sys.argv[1])
+    else:
+        against_truth()
+        group_averages()

@@ -10,6 +10,7 @@ import torch
 from torch.utils.data import DataLoader
 
 import amyloidpet
+from amyloidpet.network.architecture import PRESETS
 from amyloidpet.network.generator import middle_slice
 from amyloidpet.network.model_file import one_hot_labels
 from amyloidpet_training.data.manifest import read_manifest
@@ -37,7 +38,8 @@ if __name__ == "__main__":
         job = Job(Path(folder), cache=cache, checkpoint_every=10**6, mixed_precision=supports_mixed_precision(cpu))
         seconds = settings.steps * settings.batch / train(entries, settings, job, Ranks(0, 1, cpu)).slices_per_second
         pairs = [pair for pair in prepare(entries, cache, head_crop=True) if pair.split == "train"]
-        samples, unet = Samples(pairs, one_hot_labels(TRAINING_DOMAINS), settings, 9), UNet(9)
+        axial = replace(PRESETS["default"], planes=("axial",))
+        samples, unet = Samples(pairs, one_hot_labels(TRAINING_DOMAINS), settings, axial), UNet(axial.context_slices)
         unet.train(
             DataLoader(samples, settings.batch, sampler=itertools.count()), loss_of, seconds, job.mixed_precision
         )

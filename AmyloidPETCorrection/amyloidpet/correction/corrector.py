@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from amyloidpet.correction.device import choose_device, reduced_precision, shared_tensor, to_array
 from amyloidpet.correction.view import NetworkView
 from amyloidpet.errors import RunError
 from amyloidpet.network.model_file import Label, Model
+from amyloidpet.network.planes import through_planes
 from amyloidpet.progress import Progress, silent
 from amyloidpet.volume import Array, Volume
 
@@ -63,16 +63,9 @@ class Corrector:
     @torch.inference_mode()
     def _run(self, slices: Array, label: Label, device: torch.device, batch: int, progress: Progress) -> Array:
         generator = self._generator.to(device)
-        stacks = slice_stacks(shared_tensor(slices).to(device), self.model.architecture.context_slices)
         code = torch.tensor([label], dtype=torch.float32, device=device)
-        occupied = np.flatnonzero(slices.any(axis=(1, 2)))
-        output = torch.zeros(slices.shape, device=device)
         with reduced_precision(device):
-            for start in range(occupied[0], occupied[-1] + 1, batch):
-                progress(start / len(slices), "Correcting")
-                output[start : start + batch] = generator(stacks[start : start + batch], code)[:, 0]
-        progress(1, "Correcting")
-        return to_array(output)
+            return to_array(through_planes(generator, shared_tensor(slices).to(device), code, batch, progress))
 
     def _unfamiliar(self, view: NetworkView) -> list[str]:
         warnings = []
@@ -85,9 +78,3 @@ class Corrector:
         if not view.is_head_sized:
             warnings.append("The object is narrower than a head; the header's voxel size may be wrong.")
         return warnings
-
-
-def slice_stacks(slices: torch.Tensor, context: int) -> torch.Tensor:
-    """Each slice between its neighbours, as a (slice, context, height, width) view. Beyond the ends is air."""
-    padded = functional.pad(slices, (0, 0, 0, 0, context // 2, context // 2))
-    return padded.unfold(0, context, 1).permute(0, 3, 1, 2)

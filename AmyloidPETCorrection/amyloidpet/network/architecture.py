@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+PLANE_AXES = {"axial": 0, "coronal": 2}
+"""The axis of an (up, right, forward) array that a plane's slices are stacked along."""
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -13,6 +16,7 @@ class Architecture:
     statistics: Literal["slice", "stored"]  # what AdaIN standardises with
     head_crop: bool
     label_size: int = 3
+    planes: tuple[str, ...] = ("axial",)  # it is trained on slices of each, and their results are averaged
 
 
 PRESETS = {
@@ -20,6 +24,12 @@ PRESETS = {
         widths=(32, 64, 128, 256), kernel=4, context_slices=1, residual=False, statistics="slice", head_crop=False
     ),
     "default": Architecture(
-        widths=(32, 48, 64, 96), kernel=3, context_slices=9, residual=True, statistics="stored", head_crop=True
+        widths=(32, 48, 64, 96),
+        kernel=3,
+        context_slices=9,
+        residual=True,
+        statistics="stored",
+        head_crop=True,
+        planes=("axial", "coronal"),
     ),
 }

@@ -54,7 +54,10 @@ def read_model(path: Path | None = None) -> Model:
     with refusing(f"{path.name} is not an amyloidpet model", _MEND):
         with safe_open(path, "numpy") as file:
             record = unstamped(json.loads(file.metadata()[_METADATA_KEY]), FORMAT_VERSION, path.name)
-        architecture = Architecture(**record["architecture"] | {"widths": tuple(record["architecture"]["widths"])})
+        shape = record["architecture"]
+        architecture = Architecture(
+            **shape | {name: tuple(shape[name]) for name in shape.keys() & {"widths", "planes"}}
+        )
         labels = {name: tuple(label) for name, label in record["labels"].items()}
         return Model(path, sha256_of([path]), architecture, tuple(record["domains"]), labels, record["training"])
 

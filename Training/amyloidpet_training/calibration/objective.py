@@ -7,20 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from amyloidpet.correction.corrector import slice_stacks
 from amyloidpet.correction.device import shared_tensor, to_array
 from amyloidpet.correction.view import NetworkView
 from amyloidpet.network.generator import Generator, blend_and_strength, middle_slice
+from amyloidpet.network.planes import slice_stacks, through_planes
 from amyloidpet.volume import Array, Volume
 
 SLICES_PER_PAIR = 4
+_BATCH = 4
 
 
 @dataclass(frozen=True)
 class Term:
     short: Tensor  # (slice, context, height, width)
     full: Tensor
-    put_back: Tensor  # what the correction adds to the network's output at strength 1, to conserve activity
+    put_back: Tensor  # what the other planes and the conserving of activity add to the axial output, at strength 1
 
     def only(self, place: int) -> "Term":
         return Term(*(images[place, None] for images in (self.short, self.full, self.put_back)))
@@ -32,15 +33,19 @@ def term_of(short: Volume, full: Volume, generator: Generator, slices: int = SLI
     view = NetworkView(short, head_crop=generator.architecture.head_crop)
     filled = np.cumsum(view.bright.sum(axis=(1, 2)))
     chosen = np.searchsorted(filled, filled[-1] * (np.arange(slices) + 0.5) / slices).tolist()
-    stacks = slice_stacks(shared_tensor(view.slices), generator.architecture.context_slices)
     device = generator.last.weight.device
-    put_back = np.zeros_like(view.slices)
+    image = shared_tensor(view.slices).to(device)
+    stacks = slice_stacks(image, generator.architecture.context_slices)[chosen]
+    put_back = torch.zeros_like(middle_slice(stacks))
+
+    def picked(whole: Array) -> Tensor:
+        return shared_tensor(np.ascontiguousarray(whole[chosen, None])).to(device)
+
     if generator.architecture.residual:  # it hardly depends on the label's proportions, so it is worked out once
         even = torch.full((1, generator.architecture.label_size), 1 / generator.architecture.label_size, device=device)
-        output = to_array(torch.cat([generator(part.to(device), even)[:, 0] for part in stacks.split(4)]))
-        put_back = view.conserving(output) - output
-    others = (shared_tensor(np.ascontiguousarray(a[chosen, None])) for a in (view.slices_of(full), put_back))
-    return Term(*(images.to(device) for images in (stacks[chosen], *others)))
+        corrected = view.conserving(to_array(through_planes(generator, image, even, _BATCH)))
+        put_back = picked(corrected) - generator(stacks, even)
+    return Term(stacks, picked(view.slices_of(full)), put_back)
 
 
 class Objective:

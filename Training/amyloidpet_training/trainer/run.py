@@ -19,7 +19,7 @@ from amyloidpet.errors import InputError
 from amyloidpet.io.atomic import check_free
 from amyloidpet.io.tables import write_table
 from amyloidpet.network.architecture import PRESETS, Architecture
-from amyloidpet.network.model_file import Model, one_hot_labels, write_model
+from amyloidpet.network.model_file import Model, one_hot_labels, read_model, write_model
 from amyloidpet.progress import Progress, silent
 from amyloidpet.version import VERSION
 from amyloidpet_training.data.manifest import Entry
@@ -64,7 +64,9 @@ class Outcome:
 def train(entries: Sequence[Entry], settings: Settings, job: Job, ranks: Ranks, progress: Progress = silent) -> Outcome:
     if settings.batch % ranks.count:
         raise InputError(f"a batch of {settings.batch} cannot be shared by {ranks.count} ranks; change --batch")
-    architecture = job.start_from.architecture if job.start_from else job.architecture or PRESETS[settings.preset]
+    # A resumed run keeps the architecture that it began with, whatever the preset has since become.
+    earlier = read_model(job.folder / MODEL) if job.resume and (job.folder / MODEL).exists() else job.start_from
+    architecture = earlier.architecture if earlier else job.architecture or PRESETS[settings.preset]
     pairs = ranks.from_writer(lambda: _prepare_folder(entries, settings, job, architecture, progress))
     training, held_out = ([pair for pair in pairs if pair.split == split] for split in ("train", "internal"))
     domains = tuple(dict.fromkeys(pair.domain for pair in training))
@@ -72,8 +74,8 @@ def train(entries: Sequence[Entry], settings: Settings, job: Job, ranks: Ranks, 
     labels = (
         one_hot_labels(domains) if settings.labelled else dict.fromkeys(domains, (1 / len(domains),) * len(domains))
     )
-    samples = Samples(training, labels, settings, architecture.context_slices)
-    validation = Validation(held_out, labels, settings, architecture.context_slices)
+    samples = Samples(training, labels, settings, architecture)
+    validation = Validation(held_out, labels, settings, architecture)
     steps = settings.steps or max(round(settings.epochs * samples.slices / settings.batch), 1)
 
     system = WeightedCycleGAN(

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import default_collate
 
+from amyloidpet.network.architecture import Architecture
 from amyloidpet.network.generator import Generator, middle_slice
 from amyloidpet.network.model_file import Label
 from amyloidpet_training.data.samples import Samples
@@ -20,8 +21,10 @@ _PICTURED = 4
 
 
 class Validation:
-    def __init__(self, pairs: Sequence[StoredPair], labels: dict[str, Label], settings: Settings, context: int) -> None:
-        self._samples = Samples(pairs, labels, replace(settings, augment=False, seed=0), context)
+    def __init__(
+        self, pairs: Sequence[StoredPair], labels: dict[str, Label], settings: Settings, architecture: Architecture
+    ) -> None:
+        self._samples = Samples(pairs, labels, replace(settings, augment=False, seed=0), architecture)
         self._count = min(_SAMPLES_PER_PAIR * len(pairs), _MOST_SAMPLES)
 
     @torch.no_grad()
