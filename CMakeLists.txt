@@ -7,7 +7,7 @@ set(EXTENSION_HOMEPAGE "${AMYLOIDPET_URL}/README.md")
 set(EXTENSION_CONTRIBUTORS "The AmyloidPETCorrection contributors")
 set(EXTENSION_DESCRIPTION "Turns a short amyloid PET scan into a full-length one and measures SUVR and Centiloid without MRI. Also corrects ASL perfusion for partial volume. Research use only.")
 set(EXTENSION_ICONURL "${AMYLOIDPET_URL}/AmyloidPETCorrection/Resources/Icons/AmyloidPETCorrection.png")
-set(EXTENSION_SCREENSHOTURLS "${AMYLOIDPET_URL}/docs/images/views_overlay.png ${AMYLOIDPET_URL}/docs/images/panel.png")
+set(EXTENSION_SCREENSHOTURLS "${AMYLOIDPET_URL}/docs/images/panel.png ${AMYLOIDPET_URL}/docs/images/asl.png")
 set(EXTENSION_DEPENDS PyTorch)
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE.txt")
 

@@ -34,7 +34,6 @@ set(scripts
   amyloidpet_training/simulation/scanner.py
   amyloidpet_training/simulation/subject.py
   amyloidpet_training/simulation/tomography.py
-  amyloidpet_training/simulation/truth.py
   amyloidpet_training/simulation/uptake.py
   amyloidpet_training/trainer/__init__.py
   amyloidpet_training/trainer/checkpoint.py

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from amyloidpet.errors import InputError
-from amyloidpet.volume import FWHM_PER_SIGMA, Array, Volume, along_axes, gaussian_matrix
+from amyloidpet.volume import FWHM_PER_SIGMA, Array, Volume
 
 SMOOTHING_MM = 8.0
 _OUTLINE_FRACTION = 0.07
@@ -35,13 +35,6 @@ def overlap(box: Box, shape: tuple[int, ...]) -> tuple[Box, Box]:
     """The part of a box that lies in the image: in the image's indices, and in the box's."""
     inside = tuple(slice(max(side.start, 0), min(side.stop, size)) for side, size in zip(box, shape, strict=True))
     return inside, tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inside, box, strict=True))
-
-
-def blurred(volume: Volume, fwhm_mm: float = SMOOTHING_MM, *, mode: str = "constant") -> Volume:
-    """A Gaussian filter by matrix products, which is several times faster than SciPy's on a head."""
-    sigmas = fwhm_mm / FWHM_PER_SIGMA / volume.spacing_mm
-    matrices = [gaussian_matrix(size, sigma, mode) for size, sigma in zip(volume.data.shape, sigmas, strict=True)]
-    return volume.with_data(along_axes(volume.data, [*matrices]))
 
 
 def brain_level(smooth: Volume) -> float:

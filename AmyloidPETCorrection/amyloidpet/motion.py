@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from amyloidpet.head import activity_box, blurred, brain_level, padded_crop
+from amyloidpet.head import activity_box, brain_level, padded_crop
 from amyloidpet.volume import Array, Volume, transform_points
 
 SAMPLE_MM = 5.0
@@ -26,7 +26,7 @@ class MotionTracker:
     def __init__(self, reference: Volume) -> None:
         reference = reference.canonical().filled()
         self._box = activity_box(reference)
-        smooth = blurred(padded_crop(reference, self._box), SMOOTHING_MM)
+        smooth = padded_crop(reference, self._box).smoothed(SMOOTHING_MM)
         self._field = reference.with_data(np.broadcast_to(np.float32(0), reference.data.shape))
         strides = np.maximum(np.rint(SAMPLE_MM / smooth.spacing_mm), 1).astype(int)
         picked = np.argwhere(smooth.data[:: strides[0], :: strides[1], :: strides[2]] > 0.2 * brain_level(smooth))
@@ -44,7 +44,7 @@ class MotionTracker:
         self._jacobian = np.column_stack([gradient, np.cross(self._points - self._centre, gradient)]) / 2
 
     def measure(self, other: Volume) -> Movement:
-        smooth = blurred(padded_crop(other.canonical().filled(), self._box), SMOOTHING_MM)
+        smooth = padded_crop(other.canonical().filled(), self._box).smoothed(SMOOTHING_MM)
         matrix = np.eye(4)
         for _ in range(_ITERATIONS):
             points = transform_points(matrix, self._points)

@@ -56,9 +56,11 @@ class Volume:
         shift = transform_points(self.affine, corners) - transform_points(other.affine, corners)
         return bool(np.abs(shift).max() < GRID_TOLERANCE_MM)
 
-    def smoothed(self, fwhm_mm: float | Array) -> "Volume":
-        sigma = fwhm_mm / FWHM_PER_SIGMA / self.spacing_mm
-        return self.with_data(ndimage.gaussian_filter(self.data, sigma, mode="constant", truncate=3.0))
+    def smoothed(self, fwhm_mm: float, *, mode: str = "constant") -> "Volume":
+        """A Gaussian filter by matrix products, which is several times faster than SciPy's on a head."""
+        sigmas = fwhm_mm / FWHM_PER_SIGMA / self.spacing_mm
+        matrices = [gaussian_matrix(size, sigma, mode) for size, sigma in zip(self.data.shape, sigmas, strict=True)]
+        return self.with_data(along_axes(self.data, [*matrices]))
 
     def filled(self) -> "Volume":
         """Without NaN or infinity: a border of them becomes air, and a hole takes its nearest value."""

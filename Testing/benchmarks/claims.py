@@ -15,7 +15,7 @@ from amyloidpet.network.model_file import read_model
 from amyloidpet_training.calibration.objective import Objective, term_of
 from amyloidpet_training.calibration.search import gradient_search
 from amyloidpet_training.data.manifest import Entry
-from amyloidpet_training.evaluation.metrics import head_mask, nrmse, sharpness
+from amyloidpet_training.evaluation.metrics import head_mask, nrmse
 from amyloidpet_training.simulation.placement import random_pose
 from amyloidpet_training.simulation.scanner import Scanner
 from amyloidpet_training.simulation.subject import Recipe, simulate_subject
@@ -31,6 +31,11 @@ NARROW = replace(PRESETS["default"], widths=(16, 16, 32, 32), context_slices=5)
 SETTINGS = replace(PRESET_SETTINGS["default"], objective="wls", steps=1200, patch=40, noise_weights=False)
 CPU = torch.device("cpu")
 SEEDS = (0, 1)
+
+
+def sharpness(image, mask):
+    """Root mean square of the in-plane gradient."""
+    return float(np.sqrt(sum(np.square(slope[mask]).mean() for slope in np.gradient(image.data, axis=(0, 1)))))
 
 
 def main(folder, only_unseen):

@@ -26,7 +26,7 @@ def differences(found, expected):
 
 def whole_range():
     shifts, contrasts, full_counts, false_foci, centiloids = {}, [], [], [], []
-    loads = np.maximum(np.linspace(-0.3, 1.1, 24), 0)
+    loads = np.maximum(np.linspace(-0.35, 1.4, 24), 0)
     for recipe, subject in unseen_subjects(24, 1002, lambda n, r: with_disease(r, pattern="positive", load=loads[n])):
         image, brain = corrected(subject.short, recipe, MODEL), brain_of(subject)
         quantifier, scale = Quantifier(subject.short, "whole-cerebellum"), CentiloidScale(TRACERS[recipe.domain])
@@ -40,16 +40,18 @@ def whole_range():
             }.items():
                 shifts.setdefault(name, []).append(differences(*pair))
         grey, white = subject.head.fraction(*CORTEX).data > 0.7, subject.head.fraction(Tissue.WHITE).data > 0.7
-        ratios = [volume.data[white].mean() / volume.data[grey].mean() for volume in (image, subject.full)]
-        contrasts.append(100 * abs(ratios[0] / ratios[1] - 1))
+        ratios = [
+            volume.data[white].mean() / volume.data[grey].mean() for volume in (image, subject.short, subject.full)
+        ]
+        contrasts.append(100 * np.abs(np.array(ratios[:2]) / ratios[2] - 1))
         full_counts.append(
             nrmse(corrected(subject.full, recipe, MODEL), subject.noise_free, brain)
             / nrmse(subject.full, subject.noise_free, brain)
         )
         if recipe.disease.load == 0:
-            false_foci.append(
-                [count_false_foci(volume, subject, grey) for volume in (subject.short, image, subject.full)]
-            )
+            raw, ours, full = (false_foci_of(volume, subject, grey) for volume in (subject.short, image, subject.full))
+            gained = [focus for focus in ours if not any((focus & other).any() for other in raw)]
+            false_foci.append([len(raw), len(ours), len(gained), len(full)])
     for path in sorted((data_folder() / "pet").glob("*.nii.gz")):
         findings = amyloidpet.run(path, tracer="FBP", frames="1", model=MODEL).findings
         shifts.setdefault("real scans, corrected against raw", []).append(
@@ -62,17 +64,24 @@ def whole_range():
         rows,
     )
     rows = [
-        ("white to grey ratio against the full scan's, % off", np.mean(contrasts), max(contrasts)),
+        *zip(
+            ("white to grey, corrected, % off", "raw, % off"), np.mean(contrasts, 0), np.max(contrasts, 0), strict=True
+        ),
         ("a full scan's error from the truth, after / before", np.mean(full_counts), max(full_counts)),
     ]
     table("Contrast, and scans that need no correction", ("", "mean", "worst"), rows)
-    table(f"False foci in {len(false_foci)} negative scans", ("raw", "corrected", "full"), [np.sum(false_foci, axis=0)])
+    table(
+        f"False foci in {len(false_foci)} negative scans",
+        ("raw", "corrected", "of which new", "full"),
+        [np.sum(false_foci, axis=0)],
+    )
 
 
-def count_false_foci(volume, subject, grey):
+def false_foci_of(volume, subject, grey):
     excess = (volume.data - subject.noise_free.data) > FALSE_FOCUS * subject.noise_free.data[grey].mean()
-    sizes = np.bincount(ndimage.label(excess & (subject.head.fraction(*CORTEX).data > 0.3))[0].ravel())[1:]
-    return int((sizes * volume.spacing_mm.prod() >= 500).sum())
+    parts = ndimage.label(excess & (subject.head.fraction(*CORTEX).data > 0.3))[0]
+    is_large = np.bincount(parts.ravel())[1:] * volume.spacing_mm.prod() >= 500
+    return [parts == number for number in 1 + np.flatnonzero(is_large)]
 
 
 def foci():

@@ -22,10 +22,10 @@ from amyloidpet.volume import Volume
 from amyloidpet_training.evaluation.statistics import agreement
 from amyloidpet_training.simulation.cohort import Cohort
 from amyloidpet_training.simulation.subject import simulate_subject
-from amyloidpet_training.simulation.truth import true_scan_points, true_suvrs
 from benchmarks.subjects import with_disease
 from benchmarks.tools import seconds, table
 from support.heads import padded
+from support.truth import true_scan_points, true_suvrs
 
 SUBJECTS, WITH_ANTS = 42, 6
 

@@ -1,6 +1,5 @@
-"""Times and peak memory, on an idle machine: `python -m benchmarks.speed [PART ...]`."""
+"""Ours against its peers, on an idle machine: `python -m benchmarks.speed [PART ...]`."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -14,7 +13,6 @@ import torch
 
 import amyloidpet
 from amyloidpet.correction.corrector import Corrector
-from amyloidpet.head import padded_crop
 from amyloidpet.network.architecture import PRESETS
 from amyloidpet.network.generator import Generator
 from amyloidpet.network.model_file import read_model, write_model
@@ -22,34 +20,12 @@ from amyloidpet_training.calibration.objective import Objective, term_of
 from amyloidpet_training.calibration.search import gradient_search, grid_values
 from amyloidpet_training.simulation.scanner import Scanner
 from amyloidpet_training.simulation.subject import write_simulated
-from benchmarks.subjects import brain_of, unseen_subjects
-from benchmarks.tools import seconds, table
+from benchmarks.subjects import brain_of, head, unseen_subjects
+from benchmarks.tools import cold, seconds, table
 from support import dicom
-from support.asl import write_study
 from support.heads import padded
 
 FBB = (1.0, 0.0, 0.0)
-
-
-def head(voxel_mm, slice_mm, shape):
-    scanner = Scanner(voxel_mm=voxel_mm, slice_mm=slice_mm, iterations=2, axial_field_mm=190)
-    ((_, subject),) = unseen_subjects(1, 1005, lambda _, recipe: replace(recipe, scanner=scanner))
-    starts = (np.array(subject.short.data.shape) - shape) // 2
-    box = tuple(slice(start, start + size) for start, size in zip(starts, shape, strict=True))
-    return subject, padded_crop(subject.short, box)
-
-
-def cold(*arguments):
-    """Seconds and peak megabytes of the command in a new process."""
-    start = time.perf_counter()
-    report_peak = (
-        "import atexit; atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]))"
-    )
-    code = f"{report_peak}; import runpy; runpy.run_module('amyloidpet', run_name='__main__')"
-    output = subprocess.run(
-        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, check=True
-    ).stdout
-    return time.perf_counter() - start, int(output.split()[-1]) // 1024
 
 
 def correction(folder):
@@ -81,87 +57,6 @@ def correction(folder):
         f"Correction on {corrector.device}",
         ("ours", "against", "ours, s", "theirs, s", "ratio"),
         [(*row, row[3] / row[2]) for row in rows],
-    )
-
-
-def commands(folder):
-    rows = []
-    for size, (_, volume) in (
-        ("96×112×96", head(2, 2, (96, 112, 96))),
-        ("400×400×110", head(1.02, 2.03, (400, 400, 110))),
-    ):
-        path = folder / f"{size}.nii.gz"
-        write_simulated(volume, path, "FBB", 2)
-        rows.append(("info", size, *cold("info", path)))
-        for command in ("correct", "quantify", "run", "run --dicom"):
-            rows.append((command, size, *cold(*command.split(), path, "-o", folder / f"{command}{size}.nii.gz")))
-    series = write_study(folder)
-    rows.append(
-        (
-            "asl",
-            "64×76×30, 1 mm maps",
-            *cold("asl", series, "--segmentation", folder / "aseg.nii.gz", "-o", folder / "asl"),
-        )
-    )
-    rows.append(("demo", "", *cold("demo", "-o", folder / "demo")))
-    table("From a cold start", ("command", "input", "s", "peak MB"), rows)
-
-
-def panel(folder):
-    from host import application
-
-    application.start()
-    from host.panel import HostedPanel
-
-    driver, rows = HostedPanel("AmyloidPETCorrection"), []
-    for size, (_, volume) in (
-        ("96×112×96", head(2, 2, (96, 112, 96))),
-        ("400×400×110", head(1.02, 2.03, (400, 400, 110))),
-    ):
-        write_simulated(volume, folder / "scan.nii", "FBB", 2)
-        driver.click("openFileButton", answer=folder / "scan.nii")
-        node, scan, pauses = driver.widget.selected("inputSelector"), amyloidpet.read_scan(folder / "scan.nii"), []
-
-        def apply(pauses=pauses):
-            driver.click("applyButton", wait=False)
-            pauses.append(driver.wait())
-
-        core, console, clicked = (
-            seconds(work, 3)
-            for work in (lambda s=scan: amyloidpet.run(s), lambda n=node: driver.logic.process(n), apply)
-        )
-        rows.append((size, core, console, clicked, 100 * (clicked / core - 1), max(pauses)))
-    table(
-        "With a warm worker", ("input", "core, s", "console, s", "panel, s", "panel adds, %", "longest pause, s"), rows
-    )
-
-
-def batch(folder):
-    def cohort(count):
-        (folder / str(count)).mkdir()
-        for number in range(count):
-            for ending in ("nii.gz", "json"):
-                os.link(folder / f"{number % 10}.{ending}", folder / f"{count}/{number}.{ending}")
-        return cold("batch", folder / str(count), "-o", folder / f"out{count}")
-
-    scanner = Scanner(voxel_mm=2.6, slice_mm=2.6, iterations=2)
-    for number, (recipe, subject) in enumerate(unseen_subjects(10, 1006, lambda _, r: replace(r, scanner=scanner))):
-        write_simulated(subject.short, folder / f"{number}.nii.gz", recipe.domain, 2)
-
-    def each_alone():
-        for number in range(10):
-            amyloidpet.save(amyloidpet.run(folder / f"{number}.nii.gz"), folder / "alone", overwrite=True)
-
-    single = seconds(each_alone, 1) / 10
-    rows = [
-        (count, time_s / count, time_s / count / single, peak)
-        for count in (20, 200)
-        for time_s, peak in [cohort(count)]
-    ]
-    table(
-        f"Batch over copies of 10 simulated scans; one alone, warm, takes {single:.2f} s",
-        ("scans", "s a scan", "ratio", "peak MB"),
-        rows,
     )
 
 
@@ -225,7 +120,7 @@ def training(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (correction, commands, panel, batch, reading, calibration, training)}
+    parts = {part.__name__: part for part in (correction, reading, calibration, training)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -30,6 +31,26 @@ def seconds(work, repeats=3, *, warm=True):
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def measured(*arguments, allowed="0"):
+    """Seconds, the largest process's peak megabytes, and the output of Python with these arguments."""
+    # Through a small process, as a child's peak starts from its parent's size.
+    meter = (
+        "import resource, subprocess, sys, time; start = time.perf_counter(); status = subprocess.call(sys.argv[1:]);"
+        "print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
+    )
+    command = [sys.executable, "-c", meter, sys.executable, *map(str, arguments)]
+    *output, status, time_s, peak_mb = subprocess.run(
+        command, capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert status in allowed, arguments
+    return float(time_s), int(peak_mb), output
+
+
+def cold(*arguments):
+    """Seconds and peak megabytes of an `amyloidpet` command."""
+    return measured("-m", "amyloidpet", *arguments)[:2]
 
 
 def table(title, columns, rows):

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -14,11 +15,15 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import amyloidpet
 from amyloidpet.errors import InputError
 from amyloidpet.io.write_image import write_volume
+from amyloidpet.network.architecture import PRESETS
 from amyloidpet.network.model_file import read_model
 from amyloidpet_training.data.manifest import Entry, assign_splits, read_manifest
 from amyloidpet_training.data.pairs import load_pair
+from amyloidpet_training.data.samples import Samples
+from amyloidpet_training.data.store import StoredPair
 from amyloidpet_training.trainer import losses
 from amyloidpet_training.trainer.checkpoint import read_position
+from amyloidpet_training.trainer.settings import PRESET_SETTINGS
 from amyloidpet_training.trainer.start import starting_generator
 from support.heads import rows_of, write_frames
 from support.launch import TORCHRUN
@@ -74,6 +79,28 @@ def test_a_killed_and_resumed_run_ends_as_one_never_stopped(cli, tiny_manifest, 
     tags = EventAccumulator(str(tmp_path / "whole/tensorboard")).Reload().Tags()
     assert {"loss/adversarial", "loss/cycle", "loss/wls", "validation/error_left"} <= set(tags["scalars"])
     assert tags["images"]
+
+
+def test_a_resumed_run_keeps_its_architecture_when_the_preset_changes(cli, tiny_manifest, tmp_path, monkeypatch):
+    command = ["train", tiny_manifest, "-o", tmp_path, *SMALL, "--steps", 2, "--objective", "wls", "--resume"]
+    assert cli(*command)[0] == 0
+    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], widths=(8, 8)))
+    assert cli(*command)[0] == 0
+
+
+def test_samples_come_from_both_planes_and_their_foci_are_in_both_images(tmp_path):
+    forward = np.broadcast_to(np.linspace(0.6, 0.9, 40), (2, 40, 40, 40))
+    forward.astype(np.float16).tofile(tmp_path / "pair")
+    pair = StoredPair(tmp_path / "pair", "FBB", "train", forward.shape, 1, ())
+
+    def samples(augment):
+        settings = replace(PRESET_SETTINGS["default"], patch=24, augment=augment)
+        stream = Samples([pair], {"FBB": (1.0,)}, settings, PRESETS["default"])
+        return [stream[number] for number in range(40)]
+
+    assert 10 < sum(bool(sample.full[4].max() == sample.full[4].min()) for sample in samples(False)) < 30  # coronal
+    assert all(torch.equal(sample.short, sample.full) for sample in samples(True))
+    assert np.mean([float(sample.full[4].max() / sample.full[4].median()) for sample in samples(True)]) > 1.4
 
 
 def test_training_learns_and_its_model_runs(cli, tiny_manifest, tmp_path):

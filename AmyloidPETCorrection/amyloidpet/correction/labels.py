@@ -9,7 +9,6 @@ import numpy as np
 
 from amyloidpet.errors import InputError, refusing
 from amyloidpet.formats import stamped, unstamped
-from amyloidpet.head import blurred
 from amyloidpet.io.atomic import write_json
 from amyloidpet.io.sidecar import read_json
 from amyloidpet.network.model_file import Label, Model
@@ -48,7 +47,7 @@ def read_calibration(path: Path) -> Calibration:
 def presmoothed(volume: Volume, fwhm_mm: float) -> Volume:
     if not fwhm_mm:
         return volume
-    smooth = blurred(volume.filled(), fwhm_mm, mode="reflect")
+    smooth = volume.filled().smoothed(fwhm_mm, mode="reflect")
     return volume.with_data(np.where(np.isfinite(volume.data), smooth.data, np.nan))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from amyloidpet.head import activity_box, blank_voxels, blurred, brain_level, overlap, padded_crop
+from amyloidpet.head import SMOOTHING_MM, activity_box, blank_voxels, brain_level, overlap, padded_crop
 from amyloidpet.volume import Array, Volume, along_axes
 
 MARGIN_MM = 8.0  # air kept round the head; the correction fades out across it
@@ -33,7 +33,7 @@ class NetworkView:
 
         self._working_spacing_mm = spacing * sizes / working_sizes
         working = Volume(self._to_working(canonical), np.diag([*self._working_spacing_mm, 1]))
-        smooth = blurred(working).data
+        smooth = working.smoothed(SMOOTHING_MM).data
         self.level = brain_level(working.with_data(smooth))
         self.slices = self._as_slices(working.data)
         self.bright = np.moveaxis(smooth > 0.6 * self.level, 2, 0)
@@ -52,7 +52,7 @@ class NetworkView:
         it only the fine scales, where nearly all the noise is.
         """
         removed = Volume(self.slices - slices, np.diag([*np.roll(self._working_spacing_mm, 1), 1]))
-        return slices + blurred(removed, CONSERVED_MM).data
+        return slices + removed.smoothed(CONSERVED_MM).data
 
     def restore(self, slices: Array) -> Volume:
         """The scan with `slices` in the place of its own, on its own grid and in its own units."""

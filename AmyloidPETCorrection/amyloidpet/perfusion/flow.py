@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from amyloidpet.errors import InputError
-from amyloidpet.head import blurred, brain_level
+from amyloidpet.head import brain_level
 from amyloidpet.perfusion import acquisition, kinetics
 from amyloidpet.perfusion.options import AslOptions
 from amyloidpet.perfusion.tissue import averaged_onto
@@ -47,7 +47,7 @@ def flow_of(scan: AslScan, options: AslOptions) -> Flow:
     )
     differences = controls - labels if len(labels) else given
     m0, picture = _m0(scan, controls, np.abs(differences.mean(axis=0)), options)
-    smooth = blurred(Volume(np.nan_to_num(picture), scan.series.affine), 5, mode="nearest")
+    smooth = Volume(np.nan_to_num(picture), scan.series.affine).smoothed(5, mode="nearest")
     level = brain_level(smooth)
     inside = ndimage.binary_fill_holes(smooth.data > _HEAD_FRACTION * level)
     inside &= np.isfinite(differences).all(axis=0) & (m0 > 0.2 * np.nanmedian(m0[inside]))

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import ndimage
 
 from amyloidpet.errors import InputError
-from amyloidpet.head import blurred
 from amyloidpet.motion import MotionTracker
 from amyloidpet.volume import Volume
 
@@ -104,7 +103,7 @@ def check_alignment(tissue: Tissue, flow: Volume, mask: Volume) -> None:
     if in_brain.sum() < 0.2 * mask.data.sum() or mask.data[in_brain].mean() < _LEAST_OVERLAP:
         raise InputError(f"the tissue maps are misaligned: they do not lie in the ASL image's head; {mend}")
     expected = flow.with_data(GREY_FLOW_OVER_WHITE * tissue.grey.data + tissue.white.data)
-    correlation = np.corrcoef(blurred(expected, 6).data[in_brain], blurred(flow, 6).data[in_brain])[0, 1]
+    correlation = np.corrcoef(expected.smoothed(6).data[in_brain], flow.smoothed(6).data[in_brain])[0, 1]
     solid = tissue.grey.data + tissue.white.data > 0.9
     if solid.sum() > 100 and np.corrcoef(tissue.grey.data[solid], flow.data[solid])[0, 1] < -0.1:
         raise InputError(

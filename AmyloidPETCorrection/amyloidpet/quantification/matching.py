@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amyloidpet.head import activity_box, blurred, brain_level, padded_crop
+from amyloidpet.head import SMOOTHING_MM, activity_box, brain_level, padded_crop
 from amyloidpet.quantification.template import Template
 from amyloidpet.volume import FWHM_PER_SIGMA, Array, Volume, along_axes, gaussian_matrix, transform_points
 
@@ -45,7 +45,9 @@ def smooth_scan(volume: Volume, smoothing_mm: float) -> SmoothScan:
     lowest = first if totals[first] > 0.05 * totals.max() else 0
     highest = last if totals[last] > 0.05 * totals.max() else len(totals) - 1
     smooth = _smoothed(head.cropped((slice(None), slice(None), slice(lowest, highest + 1))), smoothing_mm)
-    return SmoothScan(smooth.with_data(smooth.data / np.float32(brain_level(blurred(smooth)))), smoothing_mm)
+    return SmoothScan(
+        smooth.with_data(smooth.data / np.float32(brain_level(smooth.smoothed(SMOOTHING_MM)))), smoothing_mm
+    )
 
 
 def _smoothed(volume: Volume, fwhm_mm: float) -> Volume:

@@ -7,6 +7,7 @@ import pywt
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from amyloidpet.errors import InputError
@@ -14,6 +15,7 @@ from amyloidpet.network import haar
 from amyloidpet.network.architecture import PRESETS
 from amyloidpet.network.generator import Generator
 from amyloidpet.network.model_file import SHIPPED_MODEL, read_model
+from amyloidpet.network.planes import through_planes
 from amyloidpet.network.stage import AdaINConvolution, Stage
 
 halves = st.integers(1, 9)
@@ -81,6 +83,27 @@ def test_even_kernels_do_not_shift_the_image():
     response = stage(point, torch.zeros(1, 3))
     assert response.max() > 0
     torch.testing.assert_close(response, response.flip(2, 3))
+
+
+def test_two_planes_give_the_mean_of_each_alone():
+    shipped, label = read_model().generator(), torch.tensor([[1.0, 0, 0]])
+    image = torch.rand(10, 12, 14, generator=torch.Generator().manual_seed(0))
+
+    def through(planes, image):
+        shipped.architecture = replace(shipped.architecture, planes=planes)
+        return through_planes(shipped, image, label, batch=3)
+
+    axial, coronal = through(("axial",), image), through(("axial",), image.movedim(2, 0)).movedim(0, 2)
+    assert (axial - coronal).abs().mean() > 1e-3
+    torch.testing.assert_close(through(("axial", "coronal"), image), (axial + coronal) / 2)
+
+
+def test_a_model_file_that_names_no_planes_is_axial(tmp_path):
+    with safe_open(SHIPPED_MODEL, "numpy") as file:
+        record = json.loads(file.metadata()["amyloidpet"])
+    record["architecture"].pop("planes", None)
+    save_file(load_file(SHIPPED_MODEL), tmp_path / "old.safetensors", {"amyloidpet": json.dumps(record)})
+    assert read_model(tmp_path / "old.safetensors").architecture.planes == ("axial",)
 
 
 def test_shipped_model_is_small_and_has_its_labels():

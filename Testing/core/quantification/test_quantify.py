@@ -8,8 +8,8 @@ from amyloidpet.io.tables import read_table
 from amyloidpet.quantification.atlas import MNI_AFFINE, REFERENCE_NUMBER, region_labels
 from amyloidpet.tracers import TRACERS, centiloid_band, choose_tracer, recognise_tracer
 from amyloidpet.volume import Volume, transform_points
-from amyloidpet_training.simulation.truth import true_suvrs
 from support.heads import padded, stored_as, with_left_hot_spot
+from support.truth import true_suvrs
 
 
 def findings_of(volume, **options):

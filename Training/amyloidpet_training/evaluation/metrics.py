@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, optimize
 
-from amyloidpet.head import blurred
+from amyloidpet.head import SMOOTHING_MM
 from amyloidpet.volume import Array, Volume
 
 _FULL_SCALE = 65535
@@ -32,13 +32,8 @@ def ssim(estimate: Volume, full: Volume, mask: Array) -> float:
     return float(np.mean(similarity / ((means + _C1) * (local(a * a + b * b) - means + _C2))))
 
 
-def sharpness(image: Volume, mask: Array) -> float:
-    """Root mean square of the in-plane gradient."""
-    return float(np.sqrt(sum(np.square(slope[mask]).mean() for slope in np.gradient(image.data, axis=(0, 1)))))
-
-
 def head_mask(full: Volume) -> Array:
-    smooth = blurred(full).data
+    smooth = full.smoothed(SMOOTHING_MM).data
     return smooth > 0.2 * np.percentile(smooth[smooth > smooth.mean()], 90)
 
 
@@ -46,7 +41,7 @@ def best_gaussian(short: Volume, full: Volume, mask: Array | None = None) -> tup
     """The filter and its FWHM that come nearest to this very full scan, which no user could know."""
 
     def smoothed(fwhm_mm: float) -> Volume:
-        return blurred(short, fwhm_mm, mode="reflect")
+        return short.smoothed(fwhm_mm, mode="reflect")
 
     search = optimize.minimize_scalar(
         lambda fwhm_mm: nrmse(smoothed(fwhm_mm), full, mask), bounds=(0, _WIDEST_GAUSSIAN_MM), options={"xatol": 0.05}
