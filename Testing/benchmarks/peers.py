@@ -12,7 +12,8 @@ from scipy import fft
 
 from amyloidpet.correction.view import NetworkView
 from amyloidpet.head import activity_box, overlap
-from amyloidpet.network.planes import slice_stacks
+from amyloidpet.network.generator import middle_slice
+from amyloidpet.network.planes import through_planes
 
 np.trapz = np.trapezoid  # bm4d still calls it by the name that numpy has dropped
 
@@ -42,19 +43,15 @@ def bm4d_on_head(volume, noise, mask, strength):
 
 
 class UNet:
-    """MONAI's BasicUNet, with the same neighbouring slices, residual output, samples and loss as ours."""
+    """MONAI's BasicUNet, with the same planes, neighbouring slices, residual output, samples and loss as ours."""
 
-    def __init__(self, context):
-        self.context = context
-        self.network = BasicUNet(2, context, 1, (32, 32, 48, 64, 96, 32), norm=None).to(
-            memory_format=torch.channels_last
-        )
+    def __init__(self, architecture):
+        self.architecture = architecture
+        network = BasicUNet(2, architecture.context_slices, 1, (32, 32, 48, 64, 96, 32), norm=None)
+        self.network = network.to(memory_format=torch.channels_last)
 
-    def __call__(self, slices):
-        return (
-            slices[:, self.context // 2, None]
-            + self.network(slices.contiguous(memory_format=torch.channels_last)).float()
-        )
+    def __call__(self, slices, label=None):
+        return middle_slice(slices) + self.network(slices.contiguous(memory_format=torch.channels_last)).float()
 
     def train(self, batches, loss_of, seconds, mixed_precision):
         optimiser, start = torch.optim.Adam(self.network.parameters(), fused=True), time.perf_counter()
@@ -71,5 +68,4 @@ class UNet:
     @torch.inference_mode()
     def correct(self, volume):
         view = NetworkView(volume, head_crop=True)
-        stacks = slice_stacks(torch.tensor(view.slices), self.context)
-        return view.restore(torch.cat([self(part)[:, 0] for part in stacks.split(4)]).numpy())
+        return view.restore(through_planes(self, torch.tensor(view.slices), None, batch=4).numpy())

@@ -1,5 +1,7 @@
 """The `amyloidpet` command: its sub-commands, loaded only when used, and its exit statuses."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -47,6 +49,7 @@ def amyloidpet() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # spares most of a second that Python would spend sweeping torch's objects on exit
     for library in ("nibabel.global", "pydicom"):  # their remarks on odd headers can quote the patient's details
         logging.getLogger(library).disabled = True
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -14,7 +14,7 @@ from amyloidpet.progress import Progress, silent
 from amyloidpet.volume import Array, Volume
 
 # A CPU is fastest while a batch's features stay in its cache; a GPU wants all it can hold.
-CPU_BATCH_PIXELS = 50_000
+CPU_BATCH_PIXELS = 30_000
 GPU_BATCH_PIXELS = 2_000_000
 
 
