@@ -143,8 +143,12 @@ def test_fine_tuning_starts_from_what_the_model_does(cli, tiny_manifest, tmp_pat
             atol=1e-4,
             rtol=1e-4,
         )
-    assert cli("train", tiny_manifest, "-o", tmp_path, *SMALL, "--steps", 2, "--init", "shipped")[0] == 0
-    assert "starting from a model trained on" in read_model(tmp_path / "model.safetensors").trained_on
+    status, output, _ = cli("train", tiny_manifest, "-o", tmp_path, *SMALL, "--steps", 2, "--init", "shipped")
+    tuned = read_model(tmp_path / "model.safetensors")
+    assert (status, "starting from a model trained on" in tuned.trained_on) == (0, True)
+    assert tuned.training["settings"]["objective"] == shipped.training["settings"]["objective"]
+    starting_error = float(output.split()[-1].rstrip("."))
+    assert starting_error == pytest.approx(tuned.training["validation_error_left"], abs=0.05)
 
 
 def test_a_non_finite_loss_leaves_the_last_good_checkpoint(cli, tiny_manifest, tmp_path, monkeypatch):

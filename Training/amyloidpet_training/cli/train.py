@@ -14,7 +14,7 @@ from amyloidpet_training.trainer.settings import PRESET_SETTINGS
 
 _COUNT, _WEIGHT = click.IntRange(1), click.FloatRange(0)
 _learning = common.together(
-    click.option("--objective", type=click.Choice(["cyclegan", "wls"]), help="[default: cyclegan]"),
+    click.option("--objective", type=click.Choice(["cyclegan", "wls"]), help="[default: cyclegan, or --init's]"),
     click.option("--target", type=click.Choice(["full", "noise-free"]), help="noise-free needs simulated scans."),
     click.option("--epochs", type=common.POSITIVE, help="Passes over the training slices."),
     click.option("--steps", type=_COUNT, help="In place of --epochs."),
@@ -69,10 +69,12 @@ def train(
     **learning: Any,
 ) -> None:
     """Train a model, on one device or under torchrun."""
-    settings = replace(PRESET_SETTINGS[preset], **{key: value for key, value in learning.items() if value is not None})
     first_day = temporal_from.date() if temporal_from else None
     entries = assign_splits(read_manifest(manifest), temporal_from=first_day, external_domains=external_domain)
     start_from = read_model(None if init in ("shipped", "default") else Path(init)) if init else None
+    if start_from and not learning["objective"]:  # another objective would first undo what the model has learnt
+        learning["objective"] = start_from.training.get("settings", {}).get("objective")
+    settings = replace(PRESET_SETTINGS[preset], **{key: value for key, value in learning.items() if value is not None})
 
     from amyloidpet_training.trainer import run  # after the quick refusals, as it imports torch
     from amyloidpet_training.trainer.ranks import joined_ranks
@@ -96,3 +98,5 @@ def train(
             f"{outcome.slices_per_second:.1f} slices a second; loading took {outcome.loader_share:.1%} of the time."
         )
         click.echo(f"{run.MODEL} leaves {outcome.best_error:.3f} of the short scans' error on internal validation.")
+        if outcome.starting_error is not None:
+            click.echo(f"The model that it started from leaves {outcome.starting_error:.3f}.")

@@ -57,6 +57,7 @@ class Job:
 class Outcome:
     system: WeightedCycleGAN
     best_error: float | None
+    starting_error: float | None  # of the model that was fine-tuned
     slices_per_second: float
     loader_share: float  # of the time in training steps
 
@@ -86,6 +87,7 @@ def train(entries: Sequence[Entry], settings: Settings, job: Job, ranks: Ranks, 
         start_from=starting_generator(job.start_from, domains) if job.start_from else None,
         mixed_precision=job.mixed_precision,
     )
+    starting_error = validation.score(system.generators.to_full, ranks.device)[0] if job.start_from else None
     position = _position(job, settings, pairs)
     if position.step:
         load_checkpoint(job.folder / LAST, system)
@@ -130,7 +132,9 @@ def train(entries: Sequence[Entry], settings: Settings, job: Job, ranks: Ranks, 
                     checkpoint(curves)
             asked = time.perf_counter()
     seconds = max(loading + stepping, 1e-9)
-    return Outcome(system, position.best_error, len(firsts) * settings.batch / seconds, loading / seconds)
+    return Outcome(
+        system, position.best_error, starting_error, len(firsts) * settings.batch / seconds, loading / seconds
+    )
 
 
 def supports_mixed_precision(device: torch.device) -> bool:
