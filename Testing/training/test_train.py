@@ -151,6 +151,12 @@ def test_fine_tuning_starts_from_what_the_model_does(cli, tiny_manifest, tmp_pat
     assert starting_error == pytest.approx(tuned.training["validation_error_left"], abs=0.05)
 
 
+def test_fine_tuning_can_change_the_planes(cli, tiny_manifest, tmp_path):
+    options = ["--steps", 1, "--init", "shipped", "--plane", "coronal"]
+    assert cli("train", tiny_manifest, "-o", tmp_path, *SMALL, *options)[0] == 0
+    assert read_model(tmp_path / "model.safetensors").architecture.planes == ("coronal",)
+
+
 def test_a_non_finite_loss_leaves_the_last_good_checkpoint(cli, tiny_manifest, tmp_path, monkeypatch):
     real, factors = losses.weighted_least_squares, iter([1, 1, 1, float("nan")])
     monkeypatch.setattr(losses, "weighted_least_squares", lambda *tensors: real(*tensors) * next(factors))

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from amyloidpet.cli import common
+from amyloidpet.network.architecture import PLANE_AXES, PRESETS
 from amyloidpet.network.model_file import read_model
 from amyloidpet_training.data.manifest import assign_splits, read_manifest
 from amyloidpet_training.trainer.settings import PRESET_SETTINGS
@@ -43,6 +44,13 @@ _learning = common.together(
 )
 @_learning
 @click.option("--init", help="Fine-tune: `shipped`, or a model file.")
+@click.option(
+    "--plane",
+    "planes",
+    type=click.Choice(list(PLANE_AXES)),
+    multiple=True,
+    help="Slices to train and correct on; repeat it to average both.  [default: the preset's, or --init's]",
+)
 @click.option("--resume", is_flag=True, help="Go on from the folder's last checkpoint, if it has one.")
 @click.option("--temporal-from", type=click.DateTime(["%Y-%m-%d"]), help="Hold out subjects scanned from this day on.")
 @click.option("--external-domain", multiple=True, help="Hold out this domain's subjects.")
@@ -57,6 +65,7 @@ def train(
     output: Path,
     preset: str,
     init: str | None,
+    planes: tuple[str, ...],
     resume: bool,
     temporal_from: datetime | None,
     external_domain: tuple[str, ...],
@@ -75,6 +84,8 @@ def train(
     if start_from and not learning["objective"]:  # another objective would first undo what the model has learnt
         learning["objective"] = start_from.training.get("settings", {}).get("objective")
     settings = replace(PRESET_SETTINGS[preset], **{key: value for key, value in learning.items() if value is not None})
+    architecture = start_from.architecture if start_from else PRESETS[preset]
+    architecture = replace(architecture, planes=tuple(sorted(set(planes))) or architecture.planes)
 
     from amyloidpet_training.trainer import run  # after the quick refusals, as it imports torch
     from amyloidpet_training.trainer.ranks import joined_ranks
@@ -84,6 +95,7 @@ def train(
             output,
             resume=resume,
             start_from=start_from,
+            architecture=architecture,
             cache=cache,
             checkpoint_every=checkpoint_every,
             mixed_precision=precision == "mixed"

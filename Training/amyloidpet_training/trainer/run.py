@@ -44,7 +44,7 @@ class Job:
     folder: Path
     resume: bool = False
     start_from: Model | None = None
-    architecture: Architecture | None = None  # in place of the preset's
+    architecture: Architecture | None = None  # in place of the starting model's or the preset's
     cache: Path | None = None
     checkpoint_every: int = 500
     mixed_precision: bool = False
@@ -65,9 +65,9 @@ class Outcome:
 def train(entries: Sequence[Entry], settings: Settings, job: Job, ranks: Ranks, progress: Progress = silent) -> Outcome:
     if settings.batch % ranks.count:
         raise InputError(f"a batch of {settings.batch} cannot be shared by {ranks.count} ranks; change --batch")
-    # A resumed run keeps the architecture that it began with, whatever the preset has since become.
-    earlier = read_model(job.folder / MODEL) if job.resume and (job.folder / MODEL).exists() else job.start_from
-    architecture = earlier.architecture if earlier else job.architecture or PRESETS[settings.preset]
+    architecture = job.architecture or (job.start_from.architecture if job.start_from else PRESETS[settings.preset])
+    if job.resume and (job.folder / MODEL).exists():  # it keeps what it began with, whatever the preset has become
+        architecture = read_model(job.folder / MODEL).architecture
     pairs = ranks.from_writer(lambda: _prepare_folder(entries, settings, job, architecture, progress))
     training, held_out = ([pair for pair in pairs if pair.split == split] for split in ("train", "internal"))
     domains = tuple(dict.fromkeys(pair.domain for pair in training))
