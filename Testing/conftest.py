@@ -1,3 +1,4 @@
+import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,10 @@ from amyloidpet.cli.main import main
 from amyloidpet_training.simulation.subject import simulate_subject, write_simulated
 from amyloidpet_training.simulation.uptake import Disease
 from support.heads import QUICK
+
+# With a CUDA build of torch, making an optimiser loads Triton, which crashes if Mesa has rendered in this process.
+with contextlib.suppress(ImportError):
+    import triton  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

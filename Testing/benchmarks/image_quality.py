@@ -1,5 +1,6 @@
 """Two minutes against twenty: `python -m benchmarks.image_quality [MODEL ...]`. Add --bm4d for that peer (slow)."""
 
+import itertools
 import sys
 
 import numpy as np
@@ -42,6 +43,10 @@ if __name__ == "__main__":
         for model in models
     }
     if "--bm4d" in sys.argv:
-        compare(f"The first {WITH_BM4D} subjects", unseen_subjects(WITH_BM4D, 1001), ours | {"tuned BM4D": tuned_bm4d})
+        # On finer grids BM4D takes many minutes a scan.
+        coarse = (pair for pair in unseen_subjects(SUBJECTS, 1001) if pair[1].short.spacing_mm.min() >= 2)
+        title = f"The first {WITH_BM4D} subjects with voxels of 2 mm or more"
+        compare(title, itertools.islice(coarse, WITH_BM4D), ours | {"tuned BM4D": tuned_bm4d})
     else:
-        compare(f"{SUBJECTS} subjects, inside the brain", unseen_subjects(SUBJECTS, 1001), ours)
+        floor = {"noise-free reconstruction": lambda recipe, subject: subject.noise_free}
+        compare(f"{SUBJECTS} subjects, inside the brain", unseen_subjects(SUBJECTS, 1001), ours | floor)
