@@ -3,7 +3,6 @@
 import sys
 
 import numpy as np
-from scipy import ndimage
 
 import amyloidpet
 from amyloidpet.quantification.quantify import CentiloidScale, Quantifier
@@ -13,9 +12,9 @@ from amyloidpet_training.simulation.anatomy import Tissue
 from amyloidpet_training.simulation.uptake import CORTEX
 from benchmarks.subjects import brain_of, corrected, unseen_subjects, with_disease
 from benchmarks.tools import data_folder, table
+from support.truth import false_foci
 
 MODEL = sys.argv[1] if len(sys.argv) > 1 else None
-FALSE_FOCUS = 0.25  # of the cortex's mean, over the truth, in at least 0.5 mL
 
 
 def differences(found, expected):
@@ -25,7 +24,7 @@ def differences(found, expected):
 
 
 def whole_range():
-    shifts, contrasts, full_counts, false_foci, centiloids = {}, [], [], [], []
+    shifts, contrasts, full_counts, blotches, centiloids = {}, [], [], [], []
     loads = np.maximum(np.linspace(-0.35, 1.4, 24), 0)
     for recipe, subject in unseen_subjects(24, 1002, lambda n, r: with_disease(r, pattern="positive", load=loads[n])):
         image, brain = corrected(subject.short, recipe, MODEL), brain_of(subject)
@@ -49,9 +48,9 @@ def whole_range():
             / nrmse(subject.full, subject.noise_free, brain)
         )
         if recipe.disease.load == 0:
-            raw, ours, full = (false_foci_of(volume, subject, grey) for volume in (subject.short, image, subject.full))
+            raw, ours, full = (false_foci(volume, subject) for volume in (subject.short, image, subject.full))
             gained = [focus for focus in ours if not any((focus & other).any() for other in raw)]
-            false_foci.append([len(raw), len(ours), len(gained), len(full)])
+            blotches.append([len(raw), len(ours), len(gained), len(full)])
     for path in sorted((data_folder() / "pet").glob("*.nii.gz")):
         findings = amyloidpet.run(path, tracer="FBP", frames="1", model=MODEL).findings
         shifts.setdefault("real scans, corrected against raw", []).append(
@@ -71,17 +70,10 @@ def whole_range():
     ]
     table("Contrast, and scans that need no correction", ("", "mean", "worst"), rows)
     table(
-        f"False foci in {len(false_foci)} negative scans",
+        f"False foci in {len(blotches)} negative scans",
         ("raw", "corrected", "of which new", "full"),
-        [np.sum(false_foci, axis=0)],
+        [np.sum(blotches, axis=0)],
     )
-
-
-def false_foci_of(volume, subject, grey):
-    excess = (volume.data - subject.noise_free.data) > FALSE_FOCUS * subject.noise_free.data[grey].mean()
-    parts = ndimage.label(excess & (subject.head.fraction(*CORTEX).data > 0.3))[0]
-    is_large = np.bincount(parts.ravel())[1:] * volume.spacing_mm.prod() >= 500
-    return [parts == number for number in 1 + np.flatnonzero(is_large)]
 
 
 def foci():

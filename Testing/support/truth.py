@@ -1,10 +1,12 @@
 """What a perfect normalisation would measure in a subject made from the template, whose true mapping is known."""
 
 import numpy as np
+from scipy import ndimage
 
 from amyloidpet.quantification.atlas import MNI_AFFINE, atlas_map, composite_mask
 from amyloidpet.volume import Array, Volume, transform_points
 from amyloidpet_training.simulation.subject import Subject
+from amyloidpet_training.simulation.uptake import CORTEX
 
 _ITERATIONS = 12
 
@@ -34,3 +36,12 @@ def true_suvrs(subject: Subject, scan: Volume) -> tuple[float, float]:
 
     cerebellum = mean(atlas_map("whole_cerebellum"))
     return mean(composite_mask()) / cerebellum, mean(atlas_map("cortex")) / cerebellum
+
+
+def false_foci(volume, subject):
+    """A mask for each place of 0.5 mL or more where the cortex is over the truth by a quarter of its mean."""
+    cortex = subject.head.fraction(*CORTEX).data
+    excess = (volume.data - subject.noise_free.data) > 0.25 * subject.noise_free.data[cortex > 0.7].mean()
+    parts = ndimage.label(excess & (cortex > 0.3))[0]
+    is_large = np.bincount(parts.ravel())[1:] * volume.spacing_mm.prod() >= 500
+    return [parts == number for number in 1 + np.flatnonzero(is_large)]

@@ -8,6 +8,7 @@ import torch
 from amyloidpet.correction.device import choose_device, reduced_precision, shared_tensor, to_array
 from amyloidpet.correction.view import NetworkView
 from amyloidpet.errors import RunError
+from amyloidpet.network.generator import blend_and_strength
 from amyloidpet.network.model_file import Label, Model
 from amyloidpet.network.planes import through_planes
 from amyloidpet.progress import Progress, silent
@@ -57,7 +58,10 @@ class Corrector:
                 "the network gave values that are not finite; check the model and label, or use --device cpu"
             )
         if self.model.architecture.residual:
-            slices = view.conserving(slices)
+            # Conserved at strength 1, so that the result is linear in the strength, as calibration takes it to be.
+            strength = float(blend_and_strength(torch.tensor([label], dtype=torch.float32))[1])
+            conserved = view.conserving(view.slices + (slices - view.slices) / strength)
+            slices = view.slices + strength * (conserved - view.slices)
         return Correction(view.restore(slices), str(device), tuple(warnings))
 
     @torch.inference_mode()

@@ -9,7 +9,9 @@ from amyloidpet.volume import Array, Volume, along_axes
 MARGIN_MM = 8.0  # air kept round the head; the correction fades out across it
 FINE_VOXEL_MM = 1.7
 WORKING_VOXEL_MM = 2.0  # finer grids are band-limited to this: PET resolves next to nothing beyond it
-CONSERVED_MM = 8.0
+CONSERVED_MM = 7.0
+REFIT_MM = 12.0
+REFIT_RIDGE = 3.0  # times the brain's usual detail; less keeps more of a small focus, and more noise
 NARROWEST_HEAD_MM = 120.0
 
 
@@ -46,13 +48,17 @@ class NetworkView:
         return self._as_slices(self._to_working(other.canonical().filled()))
 
     def conserving(self, slices: Array) -> Array:
-        """`slices`, with the scan's own activity on scales over CONSERVED_MM put back.
+        """`slices`, with what the network took from the scan's real activity put back.
 
-        A network that is unsure pulls a small focus, or a whole region, towards what it usually sees. This leaves
-        it only the fine scales, where nearly all the noise is.
+        A network that is unsure pulls a small focus, or a whole region, towards what it usually sees. So it is left
+        only the scales under CONSERVED_MM, where nearly all the noise is. There, whatever it removed that has the
+        shape of the detail it kept is more likely signal than noise, and a local ridge regression returns it.
         """
-        removed = Volume(self.slices - slices, np.diag([*np.roll(self._working_spacing_mm, 1), 1]))
-        return slices + removed.smoothed(CONSERVED_MM).data
+        coarse = self._smoothed(self.slices - slices, CONSERVED_MM)
+        removed, detail = self.slices - slices - coarse, slices - self._smoothed(slices, CONSERVED_MM)
+        energy = self._smoothed(detail**2, REFIT_MM)
+        ridge = REFIT_RIDGE * np.median(energy[self.bright])
+        return slices + coarse + detail * self._smoothed(removed * detail, REFIT_MM) / (energy + ridge)
 
     def restore(self, slices: Array) -> Volume:
         """The scan with `slices` in the place of its own, on its own grid and in its own units."""
@@ -70,6 +76,9 @@ class NetworkView:
             np.maximum(change, -original, out=change)
         np.add(original, change, out=original, where=np.isfinite(original) & ~blank_voxels(original))
         return self._volume.with_data(result)
+
+    def _smoothed(self, slices: Array, fwhm_mm: float) -> Array:
+        return Volume(slices, np.diag([*np.roll(self._working_spacing_mm, 1), 1])).smoothed(fwhm_mm).data
 
     def _to_working(self, canonical: Volume) -> Array:
         return along_axes(padded_crop(canonical, self._box).data, self._reductions)

@@ -23,7 +23,7 @@ def test_two_frame_scan_is_worth_more_than_under_any_gaussian(data, cli, tmp_pat
     scores = subprocess.run(
         [sys.executable, scorer, data / "pet" / TWO_FRAMES, *outputs], capture_output=True, text=True
     )
-    assert float(scores.stdout.split("worth")[-1].split("x")[0]) >= 1.7
+    assert float(scores.stdout.split("worth")[-1].split("x")[0]) >= 1.9
 
 
 @pytest.mark.parametrize("name", ["gaain_fbp_318614", *(f"dlbs_sub-976_wave{wave}_fbp" for wave in (1, 2, 3))])
