@@ -104,15 +104,16 @@ def against_truth():
 
 
 def against_ants(python):
-    """ANTs gets the mean of a negative and a positive template."""
-    grey, white = atlas_map("grey") / 100, atlas_map("white") / 100
-    scalp = (atlas_map("distance_mm") > 6) & (atlas_map("distance_mm") < 16)
-    template = Volume((1.7 * grey + 2.2 * white + 0.7 * scalp).astype(np.float32), MNI_AFFINE).smoothed(6)
+    """ANTs gets the best template there could be: the mean of these very subjects, noise-free and truly aligned."""
+    cohort, grid = list(subjects(WITH_ANTS)), Volume(atlas_map("grey"), MNI_AFFINE)
+    points = grid.points_mm().reshape(-1, 3)
+    aligned = [subject.noise_free.sample(true_scan_points(subject, points), outside=0) for _, subject in cohort]
+    template = grid.with_data(sum(image / image.mean() for image in aligned).reshape(grid.data.shape))
     figures = []
     with tempfile.TemporaryDirectory() as scratch:
         fixed, moving, warped = (Path(scratch, f"{name}.nii") for name in ("fixed", "moving", "warped"))
         write_volume(template, fixed)
-        for recipe, subject in subjects(WITH_ANTS):
+        for recipe, subject in cohort:
             write_volume(subject.short, moving)
             ants_seconds = json.loads(
                 subprocess.check_output([python, Path(__file__).with_name("ants_syn.py"), fixed, moving, warped])

@@ -95,7 +95,7 @@ def test_samples_come_from_both_planes_and_their_foci_are_in_both_images(tmp_pat
 
     def samples(augment):
         settings = replace(PRESET_SETTINGS["default"], patch=24, augment=augment)
-        stream = Samples([pair], {"FBB": (1.0,)}, settings, PRESETS["default"])
+        stream = Samples([pair], {"FBB": (1.0,)}, settings, replace(PRESETS["default"], planes=("axial", "coronal")))
         return [stream[number] for number in range(40)]
 
     assert 10 < sum(bool(sample.full[4].max() == sample.full[4].min()) for sample in samples(False)) < 30  # coronal

@@ -24,12 +24,6 @@ PRESETS = {
         widths=(32, 64, 128, 256), kernel=4, context_slices=1, residual=False, statistics="slice", head_crop=False
     ),
     "default": Architecture(
-        widths=(32, 48, 64, 96),
-        kernel=3,
-        context_slices=9,
-        residual=True,
-        statistics="stored",
-        head_crop=True,
-        planes=("axial", "coronal"),
+        widths=(32, 48, 64, 96), kernel=3, context_slices=9, residual=True, statistics="stored", head_crop=True
     ),
 }
