@@ -104,7 +104,7 @@ def against_truth():
 
 
 def against_ants(python):
-    """ANTs gets the best template there could be: the mean of these very subjects, noise-free and truly aligned."""
+    """ANTs' template is the mean of these very subjects, noise-free and truly aligned."""
     cohort, grid = list(subjects(WITH_ANTS)), Volume(atlas_map("grey"), MNI_AFFINE)
     points = grid.points_mm().reshape(-1, 3)
     aligned = [subject.noise_free.sample(true_scan_points(subject, points), outside=0) for _, subject in cohort]
