@@ -12,14 +12,15 @@ from amyloidpet_training.calibration.objective import Objective, Term, term_of
 from amyloidpet_training.calibration.search import best_on_grid, gradient_search, grid_values
 
 
-def test_both_searches_find_the_label_that_made_the_target(subject):
-    generator, truth = read_model().generator(), np.array([0.2, 0.7, 0.3])
+@pytest.mark.parametrize(("label", "share_left"), [((0.2, 0.7, 0.1), 0.1), ((0.2, 0.7, 0.3), 0.01)])
+def test_both_searches_find_the_label_that_made_the_target(subject, label, share_left):
+    generator, truth = read_model().generator(), np.array(label)
     short = term_of(subject.short, subject.full, generator, 1).short[..., 24:48, 28:52]
     objective = Objective(
         generator, [Term(short, generator(short, torch.tensor([truth.tolist()])), torch.zeros(1, 1, 24, 24))]
     )
     np.testing.assert_allclose(best_on_grid(grid_values(objective)), truth, atol=1e-6)
-    assert objective(gradient_search(objective)) < 0.01 * min(map(objective, np.eye(3)))
+    assert objective(gradient_search(objective)) < share_left * min(map(objective, np.eye(3)))
 
 
 def test_the_objective_is_the_error_of_the_real_correction(subject):

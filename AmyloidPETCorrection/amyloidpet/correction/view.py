@@ -54,11 +54,12 @@ class NetworkView:
         only the scales under CONSERVED_MM, where nearly all the noise is. There, whatever it removed that has the
         shape of the detail it kept is more likely signal than noise, and a local ridge regression returns it.
         """
-        coarse = self._smoothed(self.slices - slices, CONSERVED_MM)
-        removed, detail = self.slices - slices - coarse, slices - self._smoothed(slices, CONSERVED_MM)
+        removed = self.slices - slices
+        coarse = self._smoothed(removed, CONSERVED_MM)
+        fine, detail = removed - coarse, slices - self._smoothed(slices, CONSERVED_MM)
         energy = self._smoothed(detail**2, REFIT_MM)
         ridge = REFIT_RIDGE * np.median(energy[self.bright])
-        return slices + coarse + detail * self._smoothed(removed * detail, REFIT_MM) / (energy + ridge)
+        return slices + coarse + detail * self._smoothed(fine * detail, REFIT_MM) / (energy + ridge)
 
     def restore(self, slices: Array) -> Volume:
         """The scan with `slices` in the place of its own, on its own grid and in its own units."""

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from amyloidpet.cli import common
-from amyloidpet.network.architecture import PLANE_AXES, PRESETS
+from amyloidpet.network.architecture import PLANE_AXES
 from amyloidpet.network.model_file import read_model
 from amyloidpet_training.data.manifest import assign_splits, read_manifest
 from amyloidpet_training.trainer.settings import PRESET_SETTINGS
@@ -84,8 +84,6 @@ def train(
     if start_from and not learning["objective"]:  # another objective would first undo what the model has learnt
         learning["objective"] = start_from.training.get("settings", {}).get("objective")
     settings = replace(PRESET_SETTINGS[preset], **{key: value for key, value in learning.items() if value is not None})
-    architecture = start_from.architecture if start_from else PRESETS[preset]
-    architecture = replace(architecture, planes=tuple(sorted(set(planes))) or architecture.planes)
 
     from amyloidpet_training.trainer import run  # after the quick refusals, as it imports torch
     from amyloidpet_training.trainer.ranks import joined_ranks
@@ -95,7 +93,7 @@ def train(
             output,
             resume=resume,
             start_from=start_from,
-            architecture=architecture,
+            planes=tuple(sorted(set(planes))),
             cache=cache,
             checkpoint_every=checkpoint_every,
             mixed_precision=precision == "mixed"

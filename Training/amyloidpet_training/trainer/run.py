@@ -39,12 +39,13 @@ _LOG_EVERY = 20
 
 @dataclass(frozen=True)
 class Job:
-    """Where and how a run is carried out. Only `start_from` and `architecture` bear on what it learns."""
+    """Where and how a run is carried out. Only `start_from`, `architecture` and `planes` bear on what it learns."""
 
     folder: Path
     resume: bool = False
     start_from: Model | None = None
-    architecture: Architecture | None = None  # in place of the starting model's or the preset's
+    architecture: Architecture | None = None  # in place of the preset's
+    planes: tuple[str, ...] = ()  # in place of the architecture's
     cache: Path | None = None
     checkpoint_every: int = 500
     mixed_precision: bool = False
@@ -57,7 +58,7 @@ class Job:
 class Outcome:
     system: WeightedCycleGAN
     best_error: float | None
-    starting_error: float | None  # of the model that was fine-tuned
+    starting_error: float | None  # of the model that was fine-tuned; on the writing rank only
     slices_per_second: float
     loader_share: float  # of the time in training steps
 
@@ -65,7 +66,8 @@ class Outcome:
 def train(entries: Sequence[Entry], settings: Settings, job: Job, ranks: Ranks, progress: Progress = silent) -> Outcome:
     if settings.batch % ranks.count:
         raise InputError(f"a batch of {settings.batch} cannot be shared by {ranks.count} ranks; change --batch")
-    architecture = job.architecture or (job.start_from.architecture if job.start_from else PRESETS[settings.preset])
+    architecture = job.start_from.architecture if job.start_from else job.architecture or PRESETS[settings.preset]
+    architecture = replace(architecture, planes=job.planes or architecture.planes)
     if job.resume and (job.folder / MODEL).exists():  # it keeps what it began with, whatever the preset has become
         architecture = read_model(job.folder / MODEL).architecture
     pairs = ranks.from_writer(lambda: _prepare_folder(entries, settings, job, architecture, progress))
@@ -87,7 +89,9 @@ def train(entries: Sequence[Entry], settings: Settings, job: Job, ranks: Ranks, 
         start_from=starting_generator(job.start_from, domains) if job.start_from else None,
         mixed_precision=job.mixed_precision,
     )
-    starting_error = validation.score(system.generators.to_full, ranks.device)[0] if job.start_from else None
+    starting_error = None
+    if job.start_from and ranks.is_writer:
+        starting_error, _ = validation.score(system.generators.to_full, ranks.device)
     position = _position(job, settings, pairs)
     if position.step:
         load_checkpoint(job.folder / LAST, system)
